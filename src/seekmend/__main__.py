@@ -1,0 +1,3 @@
+from seekmend.cli import main
+
+main()

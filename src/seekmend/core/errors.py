@@ -1,0 +1,5 @@
+"""The one error that is the user's to put right."""
+
+
+class InputError(ValueError):
+    """Bad input or settings. The message is one clear line that names the cause."""

@@ -1,0 +1,71 @@
+"""Reading and writing the user's files, for every command."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from seekmend.core.errors import InputError
+
+MAX_FILE_BYTES = 256 * 2**20
+
+
+def read_bytes(name: str | Path) -> bytes:
+    """The content of a file, or of standard input for `-`."""
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as source:
+            data = source.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{name}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    return data
+
+
+def decode(data: bytes, name: str | Path) -> str:
+    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    try:
+        return data.decode(json.detect_encoding(data), "surrogatepass")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{name}: byte {error.start} is not UTF-8; save it as UTF-8") from None
+
+
+def read_text(name: str | Path) -> str:
+    return decode(read_bytes(name), name)
+
+
+def read_json(name: str | Path) -> Any:
+    try:
+        return json.loads(read_text(name))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{name}:{error.lineno}:{error.colno}: not JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError(f"{name}: the JSON is nested too deeply") from None
+
+
+@contextmanager
+def replacing(name: str | Path) -> Iterator[TextIO]:
+    """Write a file that appears whole or not at all. Its folder is created."""
+    path = Path(name).resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out:
+                if path.exists():
+                    shutil.copymode(path, draft)
+                yield out
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+
+
+def write_text(name: str | Path, text: str) -> None:
+    with replacing(name) as out:
+        out.write(text)
