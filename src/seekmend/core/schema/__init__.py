@@ -1,0 +1,1 @@
+"""Tool schemas: what DeepSeek refuses or changes in them, and a compiler for strict mode."""
