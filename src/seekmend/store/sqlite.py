@@ -1,0 +1,155 @@
+"""The default store: one SQLite file in write-ahead mode, which processes can share.
+
+Requests read and write inline through a `Link`, with no sync and no wait. Whatever is slow is
+left to `Upkeep`, which also holds the entries that could not be written.
+"""
+
+import sqlite3
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+
+from seekmend.store import sqlite_tables as tables
+from seekmend.store.base import Busy, Stats, StoreError, lag
+from seekmend.store.sqlite_file import StoreFile, cause
+from seekmend.store.sqlite_link import FAULTS, Link
+from seekmend.store.sqlite_upkeep import Upkeep
+
+INLINE_VALUE_BYTES = 256 * 2**10
+INLINE_KEYS = 2000
+MAX_DEBT = 3
+CACHE_BYTES = 8 * 2**20
+CACHE_FROM_KEYS = 5  # fewer are read faster than the cache is checked and filled
+
+
+class SqliteStore:
+    def __init__(self, file: StoreFile, ttl: float, max_bytes: int) -> None:
+        self._file = file
+        self._ttl = ttl
+        self._max_bytes = max_bytes
+        self._link = Link(file, self._on_open)
+        self._upkeep = Upkeep(file, self._link, ttl, max_bytes)
+        # An agent asks for its whole history on every turn. The answers hold good for as long
+        # as no other connection writes. Only jobs on the link touch these.
+        self._cache: dict[bytes, bytes | None] = {}
+        self._cache_bytes = 0
+        self._cache_version = 0
+        self._cache_until = 0.0
+
+    def get(self, keys: Sequence[bytes], *, wait: bool) -> dict[bytes, bytes]:
+        if not keys:
+            return {}
+        if not wait and len(keys) > INLINE_KEYS:
+            raise Busy
+        # Memory before file: an entry that moves between the two reads is then seen, not missed.
+        unwritten = self._upkeep.unwritten
+        held = {} if unwritten.is_empty() else unwritten.look_up(keys)
+        try:
+            found = self._link.run(lambda db: self._read(db, keys), wait)
+        except StoreError:
+            if not held:
+                raise
+            found = {}
+        for key, value in held.items():
+            found[key] = value if found.get(key, value) == value else None
+        if self._link.news and not found:
+            self._tell_news()
+        return {key: value for key, value in found.items() if value is not None}
+
+    def put(self, keys: Sequence[bytes], value: bytes, *, wait: bool) -> None:
+        if not keys:
+            return
+        behind = self._upkeep.debt > MAX_DEBT
+        if not wait and (behind or len(value) > INLINE_VALUE_BYTES or len(keys) > INLINE_KEYS):
+            raise Busy
+        if behind:
+            self._upkeep.catch_up()
+        kept = value if len(value) <= self._max_bytes // 2 else None
+        try:
+            self._link.run(lambda db: self._write(db, keys, kept), wait)
+        except StoreError as error:
+            self._upkeep.unwritten.put(keys, kept, wait=True)
+            self._upkeep.start()
+            raise StoreError(f"{error}; recent reasoning is kept in memory meanwhile") from None
+        self._link.locked_out = False
+        self._upkeep.note_write(len(value))
+        if self._link.news:
+            self._tell_news()
+
+    def stats(self) -> Stats:
+        entries = size = 0
+        try:
+            if self._file.holds_store():
+                with closing(self._file.peek()) as db:
+                    entries = tables.count(db, time.time() - self._ttl)
+                    size = tables.used_bytes(db)
+        except FAULTS as error:
+            raise self._file.explain(error) from None
+        return Stats(entries, size, self._max_bytes, self._ttl, str(self._file.path))
+
+    def clear(self) -> None:
+        self._upkeep.forget()
+        try:
+            self._erase()
+            self._file.delete_damaged_copies()
+        except FAULTS as error:
+            raise self._file.explain(error) from None
+
+    def close(self) -> None:
+        self._upkeep.stop()
+        self._link.close()
+
+    def _on_open(self) -> None:
+        self._cache_until = 0.0
+        self._upkeep.start()
+
+    def _tell_news(self) -> None:
+        with suppress(IndexError):  # another thread was first
+            raise StoreError(self._link.news.pop())
+
+    def _read(self, db: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, bytes | None]:
+        now = time.time()
+        if len(keys) < CACHE_FROM_KEYS:
+            found, oldest = tables.read(db, keys, now - self._ttl, self._upkeep.uses)
+        else:
+            cache = self._current_cache(db, now)
+            wanted = [key for key in keys if key not in cache]
+            fresh, oldest = tables.read(db, wanted, now - self._ttl, self._upkeep.uses)
+            found = {key: cache[key] for key in keys if key in cache} | fresh
+            self._cache_bytes += sum(len(value or b"") + 150 for value in fresh.values())
+            if self._cache_bytes > CACHE_BYTES:
+                self._cache_until = 0.0
+            else:
+                cache.update(fresh)
+        if found:
+            self._upkeep.note_uses(dict.fromkeys(found, now), now - oldest)
+        return found
+
+    def _current_cache(self, db: sqlite3.Connection, now: float) -> dict[bytes, bytes | None]:
+        version = tables.pragma(db, "data_version")
+        if version != self._cache_version or now >= self._cache_until:
+            self._cache, self._cache_bytes = {}, 0
+            self._cache_version, self._cache_until = version, now + lag(self._ttl)
+        return self._cache
+
+    def _write(self, db: sqlite3.Connection, keys: Sequence[bytes], value: bytes | None) -> None:
+        for key in keys:
+            self._cache.pop(key, None)
+        tables.write(db, keys, value, time.time() - self._ttl, self._upkeep.uses)
+
+    def _erase(self) -> None:
+        identity = self._file.identity()
+        try:
+            if not self._file.holds_store():
+                return
+            with closing(self._file.connect(timeout=5)) as db:
+                if not tables.erase(db):
+                    raise StoreError(
+                        f"the store {self._file.path} is empty, but a program that is reading it "
+                        "keeps old data on disk: close that program and clear again"
+                    )
+        except sqlite3.Error as error:
+            if cause(error) != sqlite3.SQLITE_CORRUPT:
+                raise
+            self._link.close()
+            self._file.set_aside(identity)
