@@ -1,5 +1,13 @@
-"""Tool calls that DeepSeek wrote as DSML text, and their recovery."""
+"""Tool calls that DeepSeek wrote as DSML text, and their recovery.
 
-from seekmend.core.dsml.scanner import Channel, Outcome, Scanner, ToolCall
+A `Scanner` gives each channel of a reply to a `Lane`. The lane passes prose on, asks `quotation`
+whether a `<` is quoted, and holds what `blocks` reads from there. `calls` types and validates a
+block, and at the finish `verdict` decides what the held pieces were. docs/dsml.md has the policy.
+"""
 
-__all__ = ["Channel", "Outcome", "Scanner", "ToolCall"]
+from seekmend.core.dsml.calls import ToolCall
+from seekmend.core.dsml.codes import CODES
+from seekmend.core.dsml.quotation import find_markup
+from seekmend.core.dsml.scanner import Channel, Outcome, Scanner
+
+__all__ = ["CODES", "Channel", "Outcome", "Scanner", "ToolCall", "find_markup"]

@@ -1,21 +1,21 @@
 """The scanner of one reply: text in; text, calls or an error out."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from seekmend.core.dsml import codes
+from seekmend.core.dsml.calls import Request, ToolCall
+from seekmend.core.dsml.content import Content
+from seekmend.core.dsml.lane import Lane, Role
+from seekmend.core.dsml.tags import has_marker
+from seekmend.core.dsml.verdict import Verdict, conclude
 from seekmend.core.findings import Finding
 from seekmend.core.options import MAX_BUFFER_CHARS
 
 Channel = Literal["reasoning", "content"]
-
-
-class ToolCall(Struct, frozen=True):
-    #: The name that the model sees.
-    name: str
-    #: JSON text; of an object, in a recovered call.
-    arguments: str
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
@@ -30,6 +30,9 @@ class Outcome(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
 
 
+_NOTHING = Outcome()
+
+
 class Scanner:
     """One for each choice of a reply.
 
@@ -38,6 +41,12 @@ class Scanner:
     is held or reported. With `tools=None` (unknown) or `governed=False` (a model not known to be
     DeepSeek) nothing is held or changed, and `finish` only gives findings.
     """
+
+    #: Whether text is held back. Native calls, and the end of a text block, queue behind it.
+    holding = False
+    _answered = False
+    _reasoning: Lane | None = None
+    _content: Content | None = None
 
     def __init__(
         self,
@@ -48,12 +57,24 @@ class Scanner:
         governed: bool = True,
         max_buffer_chars: int = MAX_BUFFER_CHARS,
     ) -> None:
-        #: Whether text is held back. Native calls, and the end of a text block, queue behind it.
-        self.holding = False
+        self._tools, self._allowed, self._is_echo = tools, allowed, is_echo
+        self._governed, self._limit = governed, max_buffer_chars
+        self._mends = governed and bool(tools) and (allowed is None or bool(allowed))
+        self._passed: dict[Channel, list[str]] = {"reasoning": [], "content": []}
+        #: For each channel whose plain text needs no look, the list that it goes to.
+        self._bypass: dict[Channel, list[str] | None] = {
+            "reasoning": self._passed["reasoning"],
+            "content": None if self._mends else self._passed["content"],
+        }
 
     def feed(self, channel: Channel, text: str) -> str:
         """The text of this channel to pass on now: `text` itself when nothing is held."""
-        raise NotImplementedError
+        passed = self._bypass[channel]
+        if passed is not None and ("<" not in text or not self._mends):
+            passed.append(text)
+            return text
+        released = self._feed_content(text) if channel == "content" else self._feed_reasoning(text)
+        return text if released == text else released
 
     def end_reasoning(self) -> str:
         """Held reasoning that an answer has made a draft.
@@ -61,7 +82,11 @@ class Scanner:
         Call it after `feed("content", ...)` while `holding`, and pass the result on as reasoning
         before that content. If it is never called, `finish` returns that text.
         """
-        raise NotImplementedError
+        if not self._answered or self._reasoning is None:
+            return ""
+        draft, self._reasoning = self._reasoning.give_up(), None
+        self._note_holding()
+        return draft
 
     def finish(
         self, reason: str | None, native: Sequence[ToolCall] = (), *, path: str = ""
@@ -69,4 +94,104 @@ class Scanner:
         """End the reply. `reason` is Chat's finish reason: `stop` and `tool_calls` are normal,
         `length` is the token limit, and anything else (None for a drop) is a cut. `native` are
         the reply's own calls, and `path` is where the findings point."""
-        raise NotImplementedError
+        if not self._mends:
+            return self._watch(reason, native, path)
+        if self._reasoning is None and self._content is None:
+            return _NOTHING
+        reasoning, content, verdict = self._conclude(reason, native)
+        self.holding = False
+        findings = _findings(verdict, path, mended=True)
+        return Outcome(
+            reasoning=reasoning,
+            content=content,
+            calls=verdict.calls,
+            error=findings[0] if verdict.refusal else None,
+            findings=findings,
+        )
+
+    @cached_property
+    def _request(self) -> Request:
+        return Request(self._tools, self._allowed, self._is_echo)
+
+    def _lane(self, role: Role, passed: list[str] | None = None) -> Lane:
+        return Lane(role, self._request, self._limit, [] if passed is None else passed)
+
+    def _feed_reasoning(self, text: str) -> str:
+        if self._answered:
+            return self.end_reasoning() + text
+        lane = self._reasoning or self._lane("reasoning", self._passed["reasoning"])
+        self._reasoning = lane
+        released = lane.feed(text)
+        self._bypass["reasoning"] = None if lane.busy else lane.passed
+        self._note_holding()
+        return released
+
+    def _feed_content(self, text: str) -> str:
+        if self._content is None:
+            passed = self._passed["content"]
+            if "<" not in text:
+                passed.append(text)
+                if text.strip():
+                    self._answered, self._bypass["content"] = True, passed
+                return text
+            answer = self._lane("answer", passed)
+            self._content = Content(answer, self._lane, answered=self._answered)
+        content = self._content
+        released = content.feed(text)
+        self._answered = self._answered or bool(text.strip())
+        passing = content.stage == "answering" and not content.answer.busy
+        self._bypass["content"] = content.answer.passed if passing else None
+        self._note_holding()
+        return released
+
+    def _note_holding(self) -> None:
+        content = self._content
+        lane = content and (content.thought or content.answer)
+        self.holding = bool((lane and lane.busy) or (self._reasoning and self._reasoning.busy))
+
+    def _conclude(self, reason: str | None, native: Sequence[ToolCall]) -> tuple[str, str, Verdict]:
+        """Only one lane's ending counts: the last that is not blank."""
+        draft, content = self.end_reasoning(), self._content
+        if self._reasoning:
+            verdict = conclude(self._reasoning, reason, native)
+            return verdict.text, "", verdict
+        if content is None:
+            return draft, "", Verdict("")
+        verdict = conclude(content.thought or content.answer, reason, native)
+        return draft, verdict.text + ("".join(content.blanks) if content.thought else ""), verdict
+
+    def _watch(self, reason: str | None, native: Sequence[ToolCall], path: str) -> Outcome:
+        """Report what a scanner that may change the reply would have found."""
+        if (self._tools is not None and not self._tools) or (
+            self._allowed is not None and not self._allowed
+        ):
+            return _NOTHING
+        reasoning, content = ("".join(pieces) for pieces in self._passed.values())
+        if not has_marker(reasoning) and not has_marker(content):
+            return _NOTHING
+        self._passed = {"reasoning": [], "content": []}
+        self._feed_reasoning(reasoning)
+        self._feed_content(content)
+        _, _, verdict = self._conclude(reason, native)
+        self.holding = False
+        findings = _findings(verdict, path, mended=False)
+        if findings and not self._governed:
+            findings = (codes.OTHER_MODEL.at(path),)
+        return Outcome(findings=findings)
+
+
+def _findings(verdict: Verdict, path: str, *, mended: bool) -> tuple[Finding, ...]:
+    if refusal := verdict.refusal:
+        message = f"The reply ends in a DSML tool call that cannot be run: {refusal.reason}."
+        mend = "withheld the markup and ended the turn with an error" if mended else ""
+        return (codes.INVALID.at(path, message, subject=refusal.tool, mend=mend),)
+    if verdict.calls:
+        names = ", ".join(dict.fromkeys(call.name for call in verdict.calls))
+        if not mended:
+            return (codes.LEAKED.at(path, subject=names),)
+        count = len(verdict.calls)
+        mend = f"turned the markup into {count} native call{'s' * (count > 1)}"
+        return (codes.RECOVERED.at(path, subject=names, mend=mend),)
+    if verdict.tidied:
+        return (codes.STRAY.at(path, mend="removed the markup" if mended else ""),)
+    return (codes.CUT.at(path),) if verdict.cut else ()
