@@ -1,0 +1,6 @@
+"""Every code that the schema rules raise."""
+
+from seekmend.core.findings import Code
+from seekmend.core.schema import lint, loose
+
+CODES: tuple[Code, ...] = (*loose.CODES, *lint.CODES)
