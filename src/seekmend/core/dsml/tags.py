@@ -62,7 +62,7 @@ class _Patterns:
 
     @cached_property
     def unfinished(self) -> re.Pattern[str]:
-        token = rf"{_BARS}[\w▁]{{0,20}}(?:{_BARS})?"
+        token = rf"{_BARS}[\w▁]{{0,20}}(?:{_BARS}| )?"
         return re.compile(rf"</?(?:{token}|(?:{_MARKER}| ?){_NAME})\Z")
 
     @cached_property
