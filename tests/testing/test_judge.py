@@ -38,7 +38,7 @@ def gist(message):
 
 @pytest.mark.parametrize("case", cases("requests"), ids=lambda case: case["id"])
 def test_labelled_requests_get_their_error(case):
-    body = case.get("body") or case["raw"]
+    body = case.get("body") or case["body_text"]
     assert gist(refusal(case["path"], body)) == gist(case["upstream_error"])
 
 

@@ -36,6 +36,12 @@ def is_thinking(model: str, switch: str | None, effort: str | None, effort_path:
     return known is None or known.thinks_by_default
 
 
+def is_pro(model: str, dialect: DialectName) -> bool:
+    """Pro reads some system messages as the user's, which ends the span that is checked."""
+    known = official_model(model, dialect)
+    return known is not None and known.pro
+
+
 def check_name(name: str, path: str) -> str:
     if not name:
         raise empty_string(path)

@@ -112,9 +112,9 @@ class Service:
         if self.recall:
             self._recall(prompt)
         judge.check_model(prompt.model, dialect, self.extra_models)
-        judge.check_tools(prompt)
         if not faults & {"no-pass-back", "no-reasoning"}:
             judge.check_pass_back(prompt, dialect)
+        judge.check_tools(prompt)
         rendered = prompt.render()
         judge.check_size(prompt, count_tokens(rendered), self.context_limit)
 

@@ -85,7 +85,8 @@ class _Body(Struct):
 
 def read(body: Any, beta: bool, faults: frozenset[str]) -> Prompt:
     fields = shaped(body, _Body)
-    switch, effort = fields.thinking and fields.thinking.type, fields.reasoning_effort
+    switch = fields.thinking.type if fields.thinking else None
+    effort = fields.reasoning_effort
     prompt = Prompt(
         model=fields.model,
         messages=[_message(raw, f"messages[{i}]", faults) for i, raw in enumerate(fields.messages)],

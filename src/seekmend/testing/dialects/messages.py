@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from seekmend.core.profiles import official_model
 from seekmend.testing import judge
 from seekmend.testing.answer import Answer, pieces
 from seekmend.testing.prompt import Message, Prompt, Tool, ToolCall
@@ -86,7 +85,7 @@ class _Body(Struct):
 def read(body: Any, beta: bool, faults: frozenset[str]) -> Prompt:
     fields = shaped(body, _Body)
     config = fields.output_config or _OutputConfig()
-    switch = fields.thinking and fields.thinking.type
+    switch = fields.thinking.type if fields.thinking else None
     choice = fields.tool_choice or _Choice("auto")
     judge.check_sampling(fields.temperature, fields.top_p)
     return Prompt(
@@ -147,7 +146,6 @@ def _blocks(message: _Message, index: int) -> list[_Block]:
 def _history(fields: _Body) -> Iterator[Message]:
     if not fields.messages:
         raise Refusal("messages: at least one message is required")
-    model = official_model(fields.model, "messages")
     calls: list[str] = []
     for index, message in enumerate(fields.messages):
         blocks = _blocks(message, index)
@@ -158,7 +156,7 @@ def _history(fields: _Body) -> Iterator[Message]:
             calls = [call.id for call in turn.calls]
             yield turn
         elif said := [block.text for block in blocks if block.type != "tool_result"]:
-            is_user = message.role == "user" or bool(model and model.pro)
+            is_user = message.role == "user" or judge.is_pro(fields.model, "messages")
             yield Message("user" if is_user else "system", "\n".join(said))
     if calls:
         raise _unanswered(str(len(fields.messages) - 1), calls)
@@ -248,7 +246,7 @@ def whole(answer: Answer) -> dict[str, Any]:
 def events(answer: Answer) -> Iterator[dict[str, Any]]:
     message = whole(answer)
     usage = message["usage"] and message["usage"] | {"output_tokens": 0}
-    opening = message | {"content": [], "stop_reason": None, "usage": usage}
+    opening: dict[str, Any] = message | {"content": [], "stop_reason": None, "usage": usage}
     yield {"type": "message_start", "message": opening}
     yield {"type": "ping"}
     calls = iter(answer.reply.calls)

@@ -95,8 +95,10 @@ def read(body: Any, beta: bool, faults: frozenset[str]) -> Prompt:
         raise Refusal("Input items array must not be empty")
     judge.check_sampling(fields.temperature, fields.top_p)
     items = fields.input or []
-    history = [Message("user", items)] if isinstance(items, str) else _History(items).messages
-    effort = fields.reasoning and fields.reasoning.effort
+    if isinstance(items, str):
+        items = [{"role": "user", "content": items}]
+    history = _History(items, judge.is_pro(fields.model, "responses")).messages
+    effort = fields.reasoning.effort if fields.reasoning else None
     prompt = Prompt(
         model=fields.model,
         messages=[Message("system", fields.instructions), *history]
@@ -143,7 +145,8 @@ def _tools(tools: list[_Tool], path: str, namespace: str) -> Iterator[Tool]:
 class _History:
     """Folds items into messages: a step's reasoning, text and calls are one assistant message."""
 
-    def __init__(self, items: list[dict[str, Any]]) -> None:
+    def __init__(self, items: list[dict[str, Any]], pro: bool) -> None:
+        self._user_roles = ("user", "developer") if pro else ("user",)
         self.messages: list[Message] = []
         self._step: Message | None = None
         self._called: set[str] = set()
@@ -181,7 +184,9 @@ class _History:
             self._assistant().text += text
         else:
             self._step = None
-            self.messages.append(Message("system" if item.role == "system" else "user", text))
+            self.messages.append(
+                Message("user" if item.role in self._user_roles else "system", text)
+            )
 
     def _add_reasoning(self, item: _Reasoning) -> None:
         if text := "".join(p.text for p in item.content or [] if p.type == "reasoning_text"):
@@ -271,7 +276,12 @@ def events(answer: Answer) -> Iterator[dict[str, Any]]:
 
 
 def _events(response: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    begun = {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+    begun: dict[str, Any] = {
+        "status": "in_progress",
+        "incomplete_details": None,
+        "output": [],
+        "usage": None,
+    }
     yield "created", {"response": response | begun}
     yield "in_progress", {"response": response | begun}
     for index, item in enumerate(response["output"]):
