@@ -1,0 +1,38 @@
+"""`seekmend recipes`"""
+
+import click
+
+from seekmend.project.pages import DEFAULT_PORT, recipe_list, recipe_page
+from seekmend.project.recipes import find_recipe
+
+
+def either(argument: str | None, option: str | None, flag: str) -> str | None:
+    """A value that may be given as an argument or with a flag."""
+    if argument and option and argument != option:
+        raise click.UsageError(f"the argument and {flag} disagree; give only one of them")
+    return argument or option
+
+
+@click.command("recipes")
+@click.argument("name", required=False)
+@click.option("--target", metavar="NAME", help="The same as NAME.")
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    default=DEFAULT_PORT,
+    show_default=True,
+    help="The proxy's port, as the recipe should name it.",
+)
+def command(name: str | None, target: str | None, port: int) -> None:
+    """Print the set-up for a client, or list the clients.
+
+    The list says whether each recipe was run with the real client, or only read in its
+    documentation.
+
+    \b
+    Example:
+      seekmend recipes
+      seekmend recipes opencode
+    """
+    name = either(name, target, "--target")
+    click.echo(recipe_page(find_recipe(name), port) if name else recipe_list(), nl=False)

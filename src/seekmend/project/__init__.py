@@ -1,0 +1,1 @@
+"""The user's project and clients: what is set up in a folder, and how to connect each client."""
