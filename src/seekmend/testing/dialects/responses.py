@@ -189,8 +189,8 @@ class _History:
             )
 
     def _add_reasoning(self, item: _Reasoning) -> None:
+        self._check_answered()
         if text := "".join(p.text for p in item.content or [] if p.type == "reasoning_text"):
-            self._check_answered()
             self._step = None
             self._assistant().reasoning = text
 
