@@ -5,6 +5,45 @@ from types import SimpleNamespace
 
 from seekmend.core.dsml import Scanner, ToolCall
 
+TOOLS = {
+    "sh": {
+        "type": "object",
+        "properties": {
+            "cmd": {"type": "string"},
+            "n": {"type": "integer"},
+            "note": {"type": ["string", "null"]},
+            "deep": {"anyOf": [{"$ref": "#/$defs/list"}]},
+        },
+        "required": ["cmd"],
+        "$defs": {"list": {"type": "array"}},
+    },
+    "any": {"type": "object"},
+}
+ROOT, END_ROOT = "<｜DSML｜tool_calls>", "</｜DSML｜tool_calls>"
+END_INVOKE, END_VALUE = "</｜DSML｜invoke>", "</｜DSML｜parameter>"
+CLOSERS = f"{END_VALUE}\n{END_INVOKE}\n{END_ROOT}"
+
+
+def parameter(name, value, string="true"):
+    typed = f' string="{string}"' if string else ""
+    return f'<｜DSML｜parameter name="{name}"{typed}>{value}{END_VALUE}'
+
+
+def invoke(name, *lines):
+    return "\n".join([f'<｜DSML｜invoke name="{name}">', *lines, END_INVOKE])
+
+
+def block(*invokes):
+    return "\n".join([ROOT, *invokes, END_ROOT])
+
+
+def sh(command="ls", *more):
+    return block(invoke("sh", parameter("cmd", command), *more))
+
+
+def unmarked(text):
+    return text.replace("｜DSML｜", "")
+
 
 def replay(tools, reasoning, content, finish="stop", native=(), size=None, **options):
     """What a client ends up with, when the text arrives in pieces of this size."""

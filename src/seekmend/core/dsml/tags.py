@@ -85,8 +85,8 @@ class _Patterns:
         return re.compile(f"</?{_BARS}(?:DSML ?{_BAR}|tool▁(?:call|sep))")
 
     @cached_property
-    def marked_parameter(self) -> re.Pattern[str]:
-        return re.compile(f"<(/?){_MARKER}parameter")
+    def value_closer(self) -> re.Pattern[str]:
+        return re.compile(f"</{_MARKER}parameter")
 
 
 PATTERNS = _Patterns()

@@ -122,11 +122,17 @@ def _may_be_inside_a_value(lane: Lane, tail: list[Piece]) -> bool:
     other block. The sign of that is a parameter closer left over at the end of the reply."""
     pieces = lane.kept + tail
     last = max(index for index, piece in enumerate(pieces) if piece.block)
-    after = pieces[last + 1 :]
-    rest = "".join(piece.text for piece in after)
-    slashes = PATTERNS.marked_parameter.findall(rest)
-    if 2 * slashes.count("/") <= len(slashes):
+    rest = "".join(piece.text for piece in pieces[last + 1 :])
+    if not PATTERNS.value_closer.search(rest):
         return False
     if last < len(lane.kept):
         return bool(PATTERNS.marked.match(rest.rstrip().rpartition("\n")[2]))
-    return lane.dropped_a_block or bool(PATTERNS.marked_parameter.match(rest))
+    starts_a_line = "\n" in rest[: rest.index("<")]
+    return lane.dropped_a_block or not starts_a_line or not _ends_in_order(pieces[last].text)
+
+
+def _ends_in_order(block: str) -> bool:
+    """Whether a block of several lines gives its last two closers a line each, as DeepSeek does."""
+    lines = [line.strip() for line in block.rsplit("\n", 2)[-2:]]
+    alone = all(line.rfind("<") == 0 for line in lines)
+    return len(lines) == 1 or (alone and lines[0].endswith("invoke>"))
