@@ -5,35 +5,44 @@ older than ours: `patterns` and `build_fails` make up for the differences. The l
 on first use, since most runs of the command line never need it.
 """
 
-import re
-from typing import Any
-
 from seekmend.core.schema.references import References, references_in
 from seekmend.core.schema.walk import Node, copy_of
 
 LATEST = "https://json-schema.org/draft/2020-12/schema"
-KNOWN_DRAFT = re.compile(
-    r"https?://json-schema\.org/(draft-0[467]/|draft/2019-09/|draft/2020-12/|)schema#*|"
+DRAFTS = (
+    "http://json-schema.org/draft-04/schema#",
+    "http://json-schema.org/draft-06/schema#",
+    "http://json-schema.org/draft-07/schema#",
+    "https://json-schema.org/draft/2019-09/schema",
+    LATEST,
 )
+DRAFT_SPELLINGS = {
+    f"{scheme}:{draft.partition(':')[2].rstrip('#')}": draft
+    for draft in DRAFTS
+    for scheme in ("http", "https")
+} | dict.fromkeys(("", "http://json-schema.org/schema", "https://json-schema.org/schema"), LATEST)
 
 
-def is_known_draft(address: Any) -> bool:
-    return isinstance(address, str) and bool(KNOWN_DRAFT.fullmatch(address))
+def draft_of(schema: Node) -> str | None:
+    """The draft that the schema is read by, or None where it names an unknown one."""
+    address = schema.get("$schema", "")
+    return DRAFT_SPELLINGS.get(address.rstrip("#")) if isinstance(address, str) else None
 
 
-def fits_metaschema(schema: Node) -> bool:
-    """Whether every keyword has a value of the right kind. The draft must be a known one."""
+def fits_metaschema(schema: Node, draft: str) -> bool:
+    """Whether every keyword has a value of the right kind."""
     import jsonschema_rs
 
     try:
-        return jsonschema_rs.meta.is_valid(schema)
+        # The library would fetch a metaschema that it lacks, so it gets only one of `DRAFTS`.
+        return jsonschema_rs.meta.is_valid(schema | {"$schema": draft})
     except ValueError:  # half an emoji, which is a fault of the request and not of the schema
         return True
 
 
 def is_own_metaschema(reference: str, schema: Node) -> bool:
     """The one outside address that the service resolves: the schema's own draft."""
-    return reference.partition("#")[0] == str(schema.get("$schema", LATEST)).rstrip("#")
+    return reference.partition("#")[0] == (draft_of(schema) or "").rstrip("#")
 
 
 def build_fails(schema: Node) -> bool:
@@ -45,7 +54,7 @@ def build_fails(schema: Node) -> bool:
         if isinstance(node := place.node, dict):
             if isinstance(node.get("pattern"), str):
                 del node["pattern"]
-            if place.steps and isinstance(node.get("$schema"), str):
+            if place.steps and node.get("$schema") and draft_of(node):
                 del node["$schema"]
             for _, reference in references_in(node):
                 outside = references.is_remote(place, reference)

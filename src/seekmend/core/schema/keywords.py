@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from seekmend.core.schema.judge import fits_metaschema
+from seekmend.core.schema.references import is_uri
 from seekmend.core.schema.walk import (
     HOLDS_LIST,
     HOLDS_NAMED,
@@ -34,17 +35,19 @@ def is_valid(node: Node, keyword: str, draft: str) -> bool:
     """Whether the draft allows this keyword's value, whatever is wrong in the schemas below it."""
     value = node[keyword]
     if keyword == "$schema":
-        return isinstance(value, str)
+        return isinstance(value, str) and (":" in value or "draft-0" not in draft)
+    if keyword == ("id" if "draft-04" in draft else "$id") and not is_uri(str(value)):
+        return False
     if keyword in HOLDS_NAMED and isinstance(value, dict):
         value = {name: _hollow(child) for name, child in value.items()}
     elif keyword in HOLDS_LIST and isinstance(value, list):
         value = list(map(_hollow, value))
     elif keyword in HOLDS_ONE:
         value = _hollow(value)
-    alone = {"$schema": draft, keyword: value}
+    alone = {keyword: value}
     if BOUNDS.get(keyword) in node:  # draft 4 allows the flag only beside its bound
         alone[BOUNDS[keyword]] = 0
-    return fits_metaschema(alone)
+    return fits_metaschema(alone, draft)
 
 
 def _hollow(child: Any) -> Any:
@@ -60,7 +63,7 @@ def mend_keyword(place: Place, keyword: str, draft: str) -> str:
     if mend := _mend_older_draft(place, keyword, draft):
         return mend
     for equal in _equals(keyword, value):
-        if is_valid(node | {keyword: equal}, keyword, draft):
+        if is_valid({keyword: equal}, keyword, draft):
             node[keyword] = equal
             return "wrote the same value as JSON Schema spells it"
     if keyword == "properties":

@@ -56,7 +56,7 @@ KEYWORD_INVALID = _refusal(
     "Strict mode cannot read this keyword's value.",
     "A string's enum can hold only strings, and an integer's bounds and default only whole "
     "numbers of 64 bits, written without a decimal point.",
-    UNREADABLE + r"invalid (type|value): .*expected (a string|i64|a JSON number)",
+    UNREADABLE + r"invalid (type|value): .*expected (a string|string or map|i64|a JSON number)",
 )
 FORMAT_UNSUPPORTED = _refusal(
     "STRICT_FORMAT_UNSUPPORTED",

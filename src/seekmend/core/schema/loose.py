@@ -13,6 +13,7 @@ from seekmend.core.findings import Code, Finding
 from seekmend.core.schema import judge, keywords, patterns
 from seekmend.core.schema.references import (
     References,
+    is_uri,
     keeping_references,
     pointer_to,
     references_in,
@@ -107,7 +108,6 @@ CODES = (ROOT_NOT_OBJECT, KEYWORD_INVALID, PATTERN_INVALID, REF_UNRESOLVED, DRAF
 
 #: Keywords that the metaschema alone cannot vouch for. A look-alike only costs the long way round.
 NEEDS_BUILDING = re.compile(rb'"(?:\$(?!schema")\w+":|pattern":"|patternProperties":|id":")')
-URI_TEXT = re.compile(r"(?:[\w\-.~:/?#@!$&'()*+,;=]|%[0-9a-fA-F]{2})*", re.ASCII)
 
 
 def mend_schema(
@@ -144,8 +144,8 @@ def _is_plainly_valid(schema: Any) -> bool:
         and text.count(b"{") + text.count(b"[") <= MAX_DEPTH
         and text.count(b'"$schema"') == ("$schema" in schema)
         and not NEEDS_BUILDING.search(text)
-        and judge.is_known_draft(schema.get("$schema", ""))
-        and judge.fits_metaschema(schema)
+        and (draft := judge.draft_of(schema)) is not None
+        and judge.fits_metaschema(schema, draft)
     )
 
 
@@ -197,7 +197,7 @@ class Mender:
         root = self.schema
         if not isinstance(root, dict) or _is_plainly_valid(root):
             return
-        if not judge.is_known_draft(root.get("$schema", "")):
+        if not judge.draft_of(root):
             if not self._wants(DRAFT_UNKNOWN):
                 return
             del root["$schema"]
@@ -213,13 +213,13 @@ class Mender:
             self._mend_patterns()
 
     def _mend_keywords(self) -> None:
-        draft = self.schema.get("$schema") or judge.LATEST
+        draft = judge.draft_of(self.schema) or judge.LATEST
         for place in References(self.schema).everything():
             if not isinstance(node := place.node, dict):
                 continue
             pending = list(node)
             for keyword in pending:
-                if keyword not in node or _is_sound(node, keyword, draft):
+                if keyword not in node or keywords.is_valid(node, keyword, draft):
                     continue
                 if self._wants(KEYWORD_INVALID):
                     mend = keywords.mend_keyword(place, keyword, draft)
@@ -241,7 +241,7 @@ class Mender:
                 if references.is_remote(place, reference):
                     broken = not judge.is_own_metaschema(reference, self.schema)
                 else:
-                    broken = not (target and URI_TEXT.fullmatch(reference))
+                    broken = not (target and is_uri(reference))
                 if broken and self._wants(REF_UNRESOLVED):
                     namesakes = defined.get(unquote(reference).rpartition("/")[2].lstrip("#"), [])
                     if not target and len(namesakes) == 1 and "://" not in reference:
@@ -282,12 +282,6 @@ class Mender:
     def _must_mend(self, pattern: Any) -> bool:
         refused = isinstance(pattern, str) and not patterns.is_accepted(pattern)
         return refused and self._wants(PATTERN_INVALID)
-
-
-def _is_sound(node: Node, keyword: str, draft: str) -> bool:
-    if keyword == "$id" and not URI_TEXT.fullmatch(str(node[keyword])):
-        return False
-    return keywords.is_valid(node, keyword, draft)
 
 
 def _may_be_object(root: Node) -> bool:

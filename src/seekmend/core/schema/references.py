@@ -1,5 +1,6 @@
 """Following `$ref` inside one schema. Nothing is ever fetched."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -10,6 +11,7 @@ from seekmend.core.schema.walk import DEFINITIONS, Node, Place, Steps, children,
 REFERENCE_KEYWORDS = ("$ref", "$dynamicRef", "$recursiveRef")
 #: Stands for a schema with no `$id`. `urljoin` resolves against known schemes only.
 UNNAMED = "file:///"
+URI_TEXT = re.compile(r"(?:[\w\-.~:/?#@!$&'()*+,;=]|%[0-9a-fA-F]{2})*", re.ASCII)
 
 
 class References:
@@ -83,6 +85,10 @@ def references_in(node: Any) -> list[tuple[str, str]]:
     if not isinstance(node, dict):
         return []
     return [(key, node[key]) for key in REFERENCE_KEYWORDS if isinstance(node.get(key), str)]
+
+
+def is_uri(text: str) -> bool:
+    return bool(URI_TEXT.fullmatch(text)) and text.count("#") < 2
 
 
 def pointer_to(steps: Steps) -> str:
