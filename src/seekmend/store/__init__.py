@@ -26,7 +26,8 @@ def open_store(
     """The store at `location`: `memory`, a path, or a `redis://` or `rediss://` URL.
 
     With no location, `SEEKMEND_STATE` or else a file in the user's state folder. `ttl` is in
-    seconds since last use. Nothing is created, connected or started before the first use.
+    seconds since last use. `max_bytes` does not apply to Redis, which has its own `maxmemory`.
+    Nothing is created, connected or started before the first use.
     """
     if not 0 < ttl < math.inf:
         raise InputError("the store's time to live must be a number above zero")

@@ -30,10 +30,10 @@ class SqliteStore:
         self._link = Link(file, self._on_open)
         self._upkeep = Upkeep(file, self._link, ttl, max_bytes)
         # An agent asks for its whole history on every turn. The answers hold good for as long
-        # as no other connection writes. Only jobs on the link touch these.
+        # as no key is deleted. Only jobs on the link touch these.
         self._cache: dict[bytes, bytes | None] = {}
         self._cache_bytes = 0
-        self._cache_version = 0
+        self._cache_version: object = None
         self._cache_until = 0.0
 
     def get(self, keys: Sequence[bytes], *, wait: bool) -> dict[bytes, bytes]:
@@ -126,15 +126,13 @@ class SqliteStore:
         return found
 
     def _current_cache(self, db: sqlite3.Connection, now: float) -> dict[bytes, bytes | None]:
-        version = tables.pragma(db, "data_version")
+        version = tables.deletions(db)
         if version != self._cache_version or now >= self._cache_until:
             self._cache, self._cache_bytes = {}, 0
             self._cache_version, self._cache_until = version, now + lag(self._ttl)
         return self._cache
 
     def _write(self, db: sqlite3.Connection, keys: Sequence[bytes], value: bytes | None) -> None:
-        for key in keys:
-            self._cache.pop(key, None)
         tables.write(db, keys, value, time.time() - self._ttl, self._upkeep.uses)
 
     def _erase(self) -> None:

@@ -124,7 +124,13 @@ class StoreFile:
 
     def prepare(self) -> None:
         """Make sure that the store exists and that its owner alone can read it."""
-        if not self.holds_store():
+        try:
+            ready = self.holds_store()
+        except sqlite3.Error as error:
+            if cause(error) != sqlite3.SQLITE_CORRUPT:
+                raise
+            ready = False  # a store that another process is just creating can look damaged
+        if not ready:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with self._exclusively():
                 if not self.holds_store():
@@ -178,11 +184,13 @@ class StoreFile:
             db.executescript(tables.SCHEMA)
 
     def _make_private(self) -> None:
-        files = [self._beside(suffix) for suffix in ("", *COMPANIONS)]
         # A folder that the user chose may be meant for other things too.
-        for path in files if self._named else [*files, self.path.parent]:
+        for path in [self.path] if self._named else [self.path, self.path.parent]:
             with suppress(OSError):  # absent, or on a file system without modes
                 path.chmod(path.stat().st_mode & 0o700)
+        for suffix in COMPANIONS:
+            with suppress(OSError):  # made beside a read-only store, they would stay read-only
+                self._beside(suffix).chmod(0o600)
 
     @contextmanager
     def _exclusively(self) -> Iterator[None]:

@@ -36,7 +36,10 @@ CREATE TABLE keys (
     text INTEGER,
     used REAL  -- Unix time
 ) WITHOUT ROWID;
+CREATE TABLE deletions (count INTEGER);
+INSERT INTO deletions VALUES (0);
 CREATE TRIGGER key_deleted AFTER DELETE ON keys BEGIN
+    UPDATE deletions SET count = count + 1;
     DELETE FROM texts WHERE id = old.text AND holders = 1;
     UPDATE texts SET holders = holders - 1 WHERE id = old.text;
 END;
@@ -84,32 +87,37 @@ def write(
     uses: Mapping[bytes, float],
 ) -> None:
     """Put `value` under the keys, in one transaction. None makes them ambiguous."""
-    digest = text = None
+    digest = None if value is None else xxh3_64_digest(value)
     now = time.time()
-    distinct = set(keys)
+    holders = 0
     with db:
         run = db.execute("BEGIN IMMEDIATE").execute
-        if value is not None:
-            digest = xxh3_64_digest(value)
-            text = run("INSERT INTO texts VALUES (NULL, ?, ?)", (len(distinct), value)).lastrowid
-        for key in distinct:
-            row = (key, digest, text, now)
-            if run("INSERT OR IGNORE INTO keys VALUES (?, ?, ?, ?)", row).rowcount:
-                continue
-            conflict = run(
-                "SELECT 1 FROM keys WHERE key = ? AND digest IS NOT ? AND max(used, ?) > ?",
-                (key, digest, uses.get(key, 0), alive_since),
-            ).fetchone()
-            _replace(db, row)
-            if conflict:
-                _replace(db, (key, None, None, now))
+        (text,) = run("SELECT ifnull(max(id), 0) + 1 FROM texts").fetchone()
+        for key in set(keys):
+            row = (key, digest, digest and text, now)
+            if not run("INSERT OR IGNORE INTO keys VALUES (?, ?, ?, ?)", row).rowcount:
+                held, alive, same = run(
+                    "SELECT digest, max(used, ?) > ?, value = ?"
+                    " FROM keys LEFT JOIN texts ON id = text WHERE key = ?",
+                    (uses.get(key, 0), alive_since, value, key),
+                ).fetchone() or (None, False, False)
+                if (held == digest and same) or (alive and held is None):
+                    run("UPDATE keys SET used = ? WHERE key = ?", (now, key))
+                    continue
+                if alive and held != digest:
+                    row = (key, None, None, now)
+                # Not REPLACE, which skips the trigger.
+                run("DELETE FROM keys WHERE key = ?", (key,))
+                run("INSERT INTO keys VALUES (?, ?, ?, ?)", row)
+            holders += row[1] is not None
+        if holders:
+            run("INSERT INTO texts VALUES (?, ?, ?)", (text, holders, value))
         run("COMMIT")
 
 
-def _replace(db: Connection, row: tuple[bytes, bytes | None, int | None, float]) -> None:
-    # Not REPLACE, which skips the trigger that releases the old text.
-    db.execute("DELETE FROM keys WHERE key = ?", row[:1])
-    db.execute("INSERT INTO keys VALUES (?, ?, ?, ?)", row)
+def deletions(db: Connection) -> object:
+    """A count that moves whenever a key that was a hit may have stopped being one."""
+    return db.execute("SELECT count FROM deletions").fetchone()
 
 
 def count(db: Connection, alive_since: float) -> int:
