@@ -125,6 +125,10 @@ def value(rng, alphabet, depth=0):
     return items if kind == 3 else {f"k{index}": item for index, item in enumerate(items)}
 
 
+def respelt(text):
+    return text.replace("｜DSML｜ ", "｜DSML｜")
+
+
 def encoded(calls, model, encoding):
     """The assistant's turn as DeepSeek's own encoder writes it."""
     made = [
@@ -162,6 +166,9 @@ def test_round_trip_gives_the_same_arguments_or_an_error(model, encoding, alphab
         ]
         text = encoded(calls, model, encoder)
         seen = replay(TOOLS, "", text, size=rng.choice([None, 1, 5]))
-        assert seen.calls == ([] if seen.error else calls), text
+        if seen.calls != ([] if seen.error else calls):
+            # Nothing is escaped, so two lists of calls can have the very same text.
+            assert alphabet is not PLAIN
+            assert respelt(encoded(seen.calls, model, encoder)) == respelt(text)
         recovered += not seen.error
     assert recovered == 400 if alphabet is PLAIN else recovered > 150

@@ -37,6 +37,8 @@ class Block(Struct):
     text: str = ""
     invokes: list[Invoke] = []
     marked: bool = False
+    #: It starts with a root and not with an invoke.
+    rooted: bool = False
     #: The root closer was read.
     closed: bool = False
     #: A line break follows the first tag.
@@ -53,12 +55,15 @@ class BlockReader:
         self.block = Block()
         self._tape = tape
         self._open: Invoke | None = None
+        #: Whether a line break comes before the next tag, and before the open invoke's parameters.
+        self._on_new_line = self._one_a_line = False
 
     def read(self, tag: Tag, *, after_prose: bool) -> Reading[str]:
         """Fill in `block`, and return the blanks that were read beyond it."""
         block, tape = self.block, self._tape
+        block.rooted = tag.kind != "invoke"
         yield from self._take(tag)
-        gap = yield from tape.blanks()
+        gap = yield from self._blanks()
         block.opener_ends_line = "\n" in gap
         goes_on = not after_prose or tag.token or block.opener_ends_line
         while goes_on:
@@ -68,11 +73,16 @@ class BlockReader:
                 yield from self._take(following)
             else:
                 break
-            gap = "" if block.closed else (yield from tape.blanks())
+            gap = "" if block.closed else (yield from self._blanks())
             goes_on = not block.closed
         if self._open:
             self._fault(UNFINISHED)
         block.text = tape.collect().removesuffix(gap)
+        return gap
+
+    def _blanks(self) -> Reading[str]:
+        gap = yield from self._tape.blanks()
+        self._on_new_line |= "\n" in gap
         return gap
 
     def _fault(self, problem: str) -> None:
@@ -95,12 +105,13 @@ class BlockReader:
         block = self.block
         block.marked |= tag.marked
         self._tape.take(tag.size)
+        on_new_line, self._on_new_line = self._on_new_line, False
         if tag.closing:
             self._close(tag)
         elif tag.kind == "invoke" and (tag.attributes or tag.token or not tag.whole):
             yield from self._take_invoke(tag)
         elif tag.kind == "parameter" and tag.attributes:
-            yield from self._take_parameter(tag)
+            yield from self._take_parameter(tag, on_new_line=on_new_line)
         elif not tag.whole and block.invokes:
             self._fault(UNFINISHED)
         elif block.invokes or tag.attributes:  # Else it is a root, however it is spelt.
@@ -165,7 +176,11 @@ class BlockReader:
             self._fault("a call holds more than one set of arguments")
         invoke.body = "".join(taken)
 
-    def _take_parameter(self, tag: Tag) -> Reading[None]:
+    def _take_parameter(self, tag: Tag, *, on_new_line: bool) -> Reading[None]:
+        if not (self._open and self._open.parameters):
+            self._one_a_line = on_new_line
+        elif self._one_a_line and not on_new_line:
+            self._fault(OPEN_VALUE)  # Out of step with the layout, it may be the last value's text.
         attributes = attributes_of(tag)
         string = attributes.get("string")
         if "name" not in attributes or string not in (None, "true", "false"):
@@ -184,7 +199,7 @@ class BlockReader:
             if not tag or tag.kind != "parameter" or not tag.whole:
                 taken.append(tape.take(1))
                 continue
-            end = len(taken)
+            end, self._on_new_line = len(taken), False
             self.block.marked |= tag.marked
             taken.append(tape.take(tag.size))
             if not tag.closing:
@@ -200,7 +215,7 @@ class BlockReader:
 
     def _is_before_marked_tag(self, taken: list[str]) -> Reading[bool]:
         """Whether a marked parameter opener or invoke closer comes next."""
-        taken.append((yield from self._tape.blanks()))
+        taken.append((yield from self._blanks()))
         tag = yield from self._tape.tag()
         if not tag or not tag.marked or not tag.whole:
             return False

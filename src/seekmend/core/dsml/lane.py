@@ -42,10 +42,11 @@ class Lane:
         self.tail: list[Piece] = []
         #: A marked block outgrew the limit. The rest of the channel passes unread.
         self.overflowed = False
-        #: A marked block became text, so later tags may be the rest of one of its values.
-        self.dropped_a_block = False
-        #: While not `busy`, text without a `<` may be appended here instead of being fed.
-        self.passed = passed
+        #: What was released from the first marked block on: its values may not have ended.
+        self.dropped: list[str] = []
+        #: A block that became text left its root open, so a rootless one may be its other half.
+        self.root_is_open = False
+        self._passed = passed
         self.busy = False
         self._role = role
         self._quotation = Quotation(passed)
@@ -58,12 +59,16 @@ class Lane:
     def feed(self, text: str) -> str:
         if self.overflowed:
             return text
-        if not self.busy and not PATTERNS.start.search(text):
-            self.passed.append(text)
+        if not (self.busy or self.dropped or PATTERNS.start.search(text)):
+            self._passed.append(text)
             return text
         self._tape.add(text)
         released = self._advance()
         return text if released == text else released
+
+    def bypass(self) -> list[str] | None:
+        """A list to which text without a `<` may now be appended, instead of being fed."""
+        return None if self.busy or self.dropped else self._passed
 
     def end(self) -> str:
         """Read what is left. Afterwards, all that is held is in `kept` and `tail`."""
@@ -82,17 +87,23 @@ class Lane:
                 after_firm = piece.stands_alone and isinstance(
                     self.request.judge(piece.block), tuple
                 )
-                self.dropped_a_block |= piece.block.marked and not after_firm
+                if piece.block.rooted or piece.block.closed:
+                    self.root_is_open = piece.block.marked and not piece.block.closed
             if after_firm or self.kept:
                 self.kept.append(piece if after_firm else Piece(piece.text))
             else:
-                self._released.append(piece.text)
+                self._release(piece.text, is_marked_block=bool(piece.block and piece.block.marked))
                 self._tape.room += len(piece.text)
 
     def take_released(self) -> str:
         released = "".join(self._released)
         self._released.clear()
         return released
+
+    def _release(self, text: str, *, is_marked_block: bool = False) -> None:
+        self._released.append(text)
+        if self.dropped or is_marked_block:
+            self.dropped.append(text)
 
     def _take_all(self) -> str:
         held = "".join(piece.text for piece in self.kept + self.tail) + self._tape.collect()
@@ -148,13 +159,13 @@ class Lane:
             self._tape.take(size)
             self.kept.append(Piece(text := self._tape.collect()))
         else:
-            self._released.append(text := self._tape.skip(size))
-        self.passed.append(text)
+            self._release(text := self._tape.skip(size))
+        self._passed.append(text)
 
     def _hold_blanks(self, text: str) -> None:
         if text:
             self.tail.append(Piece(text))
-            self.passed.append(text)
+            self._passed.append(text)
 
     def _read_markup(self) -> Reading[bool]:
         """At a `<`: add what starts here to the tail, unless it is prose."""
@@ -198,7 +209,7 @@ class Lane:
         text, quotation = self._tape.collect(), self._quotation
         stray = None if tag.kind == "think" and self._role == "think span" else tag
         self.tail.append(Piece(text, None, stray, quotation.begins_line, quotation.glued))
-        self.passed.append(text)
+        self._passed.append(text)
 
     def _hold_block(self, tag: Tag, *, after_prose: bool) -> Reading[None]:
         quotation = self._quotation
@@ -212,7 +223,7 @@ class Lane:
         if swallowed or not (block.marked or block.invokes):
             self.settle([*self.tail, Piece(block.text), Piece(gap)])
             self.tail = []
-            self.passed += (block.text, gap)
+            self._passed += (block.text, gap)
             return
         if block.invokes or block.problem:
             alone = begins_line and block.opener_ends_line and not quotation.open_span

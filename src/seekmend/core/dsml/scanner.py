@@ -122,7 +122,7 @@ class Scanner:
         lane = self._reasoning or self._lane("reasoning", self._passed["reasoning"])
         self._reasoning = lane
         released = lane.feed(text)
-        self._bypass["reasoning"] = None if lane.busy else lane.passed
+        self._bypass["reasoning"] = lane.bypass()
         self._note_holding()
         return released
 
@@ -139,8 +139,7 @@ class Scanner:
         content = self._content
         released = content.feed(text)
         self._answered = self._answered or bool(text.strip())
-        passing = content.stage == "answering" and not content.answer.busy
-        self._bypass["content"] = content.answer.passed if passing else None
+        self._bypass["content"] = content.answer.bypass() if content.stage == "answering" else None
         self._note_holding()
         return released
 

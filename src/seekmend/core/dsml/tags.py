@@ -85,8 +85,12 @@ class _Patterns:
         return re.compile(f"</?{_BARS}(?:DSML ?{_BAR}|tool▁(?:call|sep))")
 
     @cached_property
-    def value_closer(self) -> re.Pattern[str]:
-        return re.compile(f"</{_MARKER}parameter")
+    def closing_line(self) -> re.Pattern[str]:
+        return re.compile(f"</{_MARKER}{_NAME}>")
+
+    @cached_property
+    def marked_parameter(self) -> re.Pattern[str]:
+        return re.compile(f"<(/?){_MARKER}parameter(?!>`)")
 
 
 PATTERNS = _Patterns()

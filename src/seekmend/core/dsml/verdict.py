@@ -1,6 +1,7 @@
 """What the text that a lane still holds at the finish turns out to be."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from seekmend.core.dsml.tags import PATTERNS
 
 _NORMAL_FINISHES = ("stop", "tool_calls")
 _LOST = Refusal("only scraps of its markup arrived")
+_INTERRUPTED = Refusal("prose stands between the calls of one block")
 _DIFFERING = Refusal("the reply holds blocks that differ")
 _TOO_LONG = Refusal("the markup is longer than the limit on held text (--max-buffer-chars)")
 
@@ -90,8 +92,14 @@ def _leftovers_start(lane: Lane, tail: list[Piece], native: Sequence[ToolCall]) 
 def _calls(lane: Lane, tail: list[Piece]) -> Calls | Refusal | None:
     """What the held markup amounts to after a normal finish; None if it is text."""
     blocks = [piece.block for piece in lane.kept + tail if piece.block]
+    if not blocks and _ends_in_scraps(lane, tail):
+        return _LOST
+    if _value_may_go_on(lane, tail):
+        return Refusal(OPEN_VALUE)
     if not blocks:
-        return _LOST if _ends_in_scraps(lane, tail) else None
+        return None
+    if lane.root_is_open and blocks[-1].closed and not blocks[-1].rooted:
+        return _INTERRUPTED
     if len(blocks) > 1 and _is_cut_repeat(blocks[-1], blocks[0]):
         blocks.pop()
     calls: Calls = ()
@@ -102,7 +110,7 @@ def _calls(lane: Lane, tail: list[Piece]) -> Calls | Refusal | None:
         if calls and calls != found and list(map(meaning, calls)) != list(map(meaning, found)):
             return _DIFFERING if any(block.marked for block in blocks) else None
         calls = calls or found
-    return Refusal(OPEN_VALUE) if _may_be_inside_a_value(lane, tail) else calls
+    return calls
 
 
 def _is_cut_repeat(last: Block, first: Block) -> bool:
@@ -110,29 +118,30 @@ def _is_cut_repeat(last: Block, first: Block) -> bool:
 
 
 def _ends_in_scraps(lane: Lane, tail: list[Piece]) -> bool:
-    return any(
-        piece.begins_line or (piece.glued and lane.dropped_a_block)
-        for piece in tail
-        if _is_marked(piece)
-    )
+    marked = filter(_is_marked, tail)
+    return any(piece.begins_line or (piece.glued and lane.dropped) for piece in marked)
 
 
-def _may_be_inside_a_value(lane: Lane, tail: list[Piece]) -> bool:
+def _value_may_go_on(lane: Lane, tail: list[Piece]) -> bool:
     """Values are not escaped, so one can hold what looks like the end of its block, or a whole
-    other block. The sign of that is a parameter closer left over at the end of the reply."""
-    pieces = lane.kept + tail
-    last = max(index for index, piece in enumerate(pieces) if piece.block)
-    rest = "".join(piece.text for piece in pieces[last + 1 :])
-    if not PATTERNS.value_closer.search(rest):
-        return False
-    if last < len(lane.kept):
-        return bool(PATTERNS.marked.match(rest.rstrip().rpartition("\n")[2]))
-    starts_a_line = "\n" in rest[: rest.index("<")]
-    return lane.dropped_a_block or not starts_a_line or not _ends_in_order(pieces[last].text)
+    other block. The sign of that is a parameter closer left over, in a reply that ends in a tag."""
+    loose = [piece.text for piece in lane.kept + tail if not piece.block]
+    outside = "".join(lane.dropped + loose)
+    slashes = PATTERNS.marked_parameter.findall(outside)
+    left_over = min(accumulate(-1 if slash else 1 for slash in slashes), default=0) < 0
+    first = next((index for index, piece in enumerate(tail) if piece.block), None)
+    if first is not None:
+        return left_over and (bool(lane.dropped or lane.kept) or not _is_tidy(tail[first:]))
+    if tail:
+        return "/" in slashes and _ends_in_scraps(lane, tail)
+    # A fence that such a value opened hides the closers.
+    last_line = outside.rstrip().rpartition("\n")[2]
+    return left_over and bool(PATTERNS.closing_line.fullmatch(last_line))
 
 
-def _ends_in_order(block: str) -> bool:
-    """Whether a block of several lines gives its last two closers a line each, as DeepSeek does."""
-    lines = [line.strip() for line in block.rsplit("\n", 2)[-2:]]
-    alone = all(line.rfind("<") == 0 for line in lines)
-    return len(lines) == 1 or (alone and lines[0].endswith("invoke>"))
+def _is_tidy(tail: list[Piece]) -> bool:
+    """Whether the block ends as DeepSeek ends one, so that closers on later lines are stray."""
+    block, *after = tail
+    lines = [line.strip() for line in block.text.rsplit("\n", 2)[-2:]]
+    one_a_line = all(line.rfind("<") == 0 for line in lines) and lines[0].endswith("invoke>")
+    return (one_a_line or len(lines) == 1) and (not after or "\n" in after[0].text)
