@@ -64,7 +64,11 @@ RULES = {
 def rule(keyword: str, value: Any) -> str:
     """A constraint in words, without its subject."""
     plain = isinstance(value, str) and keyword != "const"
-    return RULES[keyword].format(value if plain else as_text(value))
+    return (
+        RULES[keyword]
+        .replace("(s)", "" if value == 1 else "s")
+        .format(value if plain else as_text(value))
+    )
 
 
 def field_name(steps: Steps) -> str:
@@ -81,4 +85,4 @@ def field_name(steps: Steps) -> str:
             name += " keys"
         if keyword in HOLDS_NAMED - DEFINITIONS - {"properties"}:
             next(rest, None)
-    return name.lstrip(". ") or "The arguments"
+    return name.lstrip(". ") or "The input"

@@ -48,10 +48,13 @@ class Compiled:
         separate(planner.slots)
         if wrapped:
             self._wrapper = unused_name("value", source.schema.get("properties", ()))
-            planner.record("encoded", (), "", "wrapped", f"go under the property {self._wrapper}")
+            planner.record("encoded", (), "", "wrapped", f"goes under the property {self._wrapper}")
         self.schema = render_schema(self._root, planner.slots, self._wrapper)
         self.changes = [
-            *(Change("mended", f.path, "", None, f"{f.message} We {f.mend}.") for f in source.mends),
+            *(
+                Change("mended", f.path, "", None, f"{f.message} Mend: {f.mend}.")
+                for f in source.mends
+            ),
             *planner.changes.values(),
         ] or [Change("encoded", "$", "", "rewritten", "The schema is rewritten in strict form.")]
 

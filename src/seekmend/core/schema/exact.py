@@ -10,7 +10,9 @@ from seekmend.core.schema.walk import Node
 def read_exactly(text: str) -> Any:
     """Parse JSON, with a ValueError where parsing would drop or change something."""
     try:
-        return json.loads(text, object_pairs_hook=_once, parse_float=_finite, parse_constant=_finite)
+        return json.loads(
+            text, object_pairs_hook=_once, parse_float=_finite, parse_constant=_finite
+        )
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 

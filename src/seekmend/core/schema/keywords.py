@@ -35,7 +35,7 @@ def is_valid(node: Node, keyword: str, draft: str) -> bool:
     """Whether the draft allows this keyword's value, whatever is wrong in the schemas below it."""
     value = node[keyword]
     if keyword == "$schema":
-        return isinstance(value, str) and (":" in value or "draft-0" not in draft)
+        return isinstance(value, str) and is_uri(value) and (":" in value or "draft-0" not in draft)
     if keyword == ("id" if "draft-04" in draft else "$id") and not is_uri(str(value)):
         return False
     if keyword in HOLDS_NAMED and isinstance(value, dict):

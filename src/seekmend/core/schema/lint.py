@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from seekmend.core.errors import InputError
 from seekmend.core.findings import Code, Finding
 from seekmend.core.schema.keywords import is_number
@@ -27,6 +29,10 @@ from seekmend.core.schema.walk import (
     walk,
 )
 
+DESCRIBES_A_VALUE = (
+    *("properties", "additionalProperties", "patternProperties", "items", "prefixItems"),
+    *("anyOf", "oneOf", "allOf", "then", "else", "$defs", "definitions", "$def"),
+)
 COMPILE = "Run `seekmend compile-schema`, or go through the proxy, which compiles strict tools."
 UNREADABLE = r"Invalid tool parameters schema ?: .*"
 
@@ -163,21 +169,24 @@ def _form(node: Any) -> str:
 
 
 def _read_by_strict_mode(place: Place) -> Iterator[Place]:
-    for child in children(place, KEPT.get(_form(place.node), ())):
-        if "additionalProperties" not in child.steps[len(place.steps) :][:1]:
-            yield child
+    kept = KEPT.get(_form(place.node), ())
+    return children(place, (keyword for keyword in kept if keyword != "additionalProperties"))
 
 
 class _Linter:
     def __init__(self, schema: Any, path: str) -> None:
         self.schema, self.path = schema, path
-        self.places = list(walk(Place(schema), _read_by_strict_mode))
-        self.kept = {place.steps for place in self.places}
+        self.references = References(schema)
+        self.kept = {place.steps for place in walk(Place(schema), _read_by_strict_mode)}
         self.annotation: Steps = ()
 
     def findings(self) -> list[Finding]:
-        references = References(self.schema)
-        found = [f for place in self.places for f in self._check(place, references)]
+        found: list[Finding] = []
+        for place in walk(Place(self.schema), lambda place: children(place, DESCRIBES_A_VALUE)):
+            if place.steps in self.kept:
+                found += self._check(place)
+            elif _form(place.node) not in ("", "$ref"):
+                found += map(_unread, self._check(place))
         if self.annotation:
             found.append(ANNOTATION_DROPPED.at(self._at(self.annotation)))
         return found
@@ -185,7 +194,7 @@ class _Linter:
     def _at(self, steps: Steps, *more: str) -> str:
         return json_path(self.path, (*steps, *more))
 
-    def _check(self, place: Place, references: References) -> Iterator[Finding]:
+    def _check(self, place: Place) -> Iterator[Finding]:
         node, steps, form = place.node, place.steps, _form(place.node)
         in_union = place.parent is not None and _form(place.parent.node) == "anyOf"
         if not steps and form != "object":
@@ -201,7 +210,7 @@ class _Linter:
         elif form == "object":
             yield from self._check_object(node, steps)
         elif form == "$ref" and isinstance(node["$ref"], str):
-            target = references.resolve(place, node["$ref"])
+            target = self.references.resolve(place, node["$ref"])
             if not target or target.steps not in self.kept:
                 yield REF_DANGLING.at(self._at(steps, "$ref"))
         if form:
@@ -246,6 +255,14 @@ class _Linter:
                 yield ADDITIONAL_PROPERTIES.at(where, message, severity="warning")
             else:
                 yield ADDITIONAL_PROPERTIES.at(where)
+
+
+def _unread(finding: Finding) -> Finding:
+    """A fault inside a part that strict mode deletes is not refused until that part is moved."""
+    if finding.severity != "error":
+        return finding
+    message = f"{finding.message} It passes only because strict mode does not read this part."
+    return replace(finding, severity="warning", message=message)
 
 
 def _is_readable(form: str, keyword: str, value: Any) -> bool:

@@ -56,7 +56,7 @@ KEYWORD_INVALID = Code(
     (
         r"Invalid schema for function .*(is not of types? |is not valid under any of the schemas"
         r"|has non-unique elements|has less than \d+ item|is less than|does not match "
-        r"|is a required property|Unexpected type)",
+        r"|is a required property|is not a \\*\"uri|Unexpected type)",
     ),
 )
 PATTERN_INVALID = Code(

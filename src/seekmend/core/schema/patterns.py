@@ -47,14 +47,20 @@ def tokens(pattern: str) -> Iterator[tuple[str, bool]]:
 
 @lru_cache(maxsize=1024)
 def is_accepted(pattern: str) -> bool:
-    for_parser, for_engine = [], []
+    for_parser: list[str] = []
+    for_engine, open_groups = [], 0
     for token, inside in tokens(pattern):
         if not inside and NEEDS_BACKTRACKING.fullmatch(token):
-            return regex_compiles(pattern, translated=False)
+            # The parser gives way only if it had no complaint up to here.
+            so_far = "".join(for_parser) + ")" * open_groups
+            return regex_compiles(so_far, translated=True) and regex_compiles(
+                pattern, translated=False
+            )
         if UNTRANSLATED.fullmatch(token) or (inside and token == r"\b"):
             return False
         if inside and token in ("[", "]"):
             token = "\\" + token
+        open_groups += 0 if inside else token.startswith("(") - (token == ")")
         for_parser.append(token)
         for_engine.append("c" if token.startswith(r"\c") else ASCII_CLASSES.get(token, token))
     return regex_compiles("".join(for_parser), translated=True) and regex_compiles(

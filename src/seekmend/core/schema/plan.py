@@ -1,11 +1,21 @@
 """Choosing a shape for every value of the original schema."""
 
-import re
 from collections import deque
 from typing import Any
 
 from seekmend.core.schema import scalars
 from seekmend.core.schema.changes import Change, ChangeKind, field_name, rule
+from seekmend.core.schema.choices import (
+    conditional_properties,
+    constrains,
+    first_of,
+    has_type,
+    is_free_form,
+    may_overlap,
+    telling_title,
+    types_of,
+    values_of,
+)
 from seekmend.core.schema.shapes import (
     List,
     Map,
@@ -27,20 +37,14 @@ from seekmend.core.schema.walk import (
     as_text,
     children,
     json_path,
-    walk,
 )
 
 MAX_PARTS = 200_000
-ALL_TYPES = ("string", "number", "boolean", "object", "array", "null")
-IMPLIED_TYPES = {
-    "object": {"properties", "additionalProperties", "patternProperties"},
-    "array": {"items", "prefixItems"},
-}
 OBJECT_RULES = (
     *("minProperties", "maxProperties", "dependentRequired", "dependentSchemas", "dependencies"),
 )
-ARRAY_RULES = ("minItems", "maxItems", "uniqueItems", "contains", "minContains", "maxContains")
-CONDITIONAL = ("then", "else", "dependentSchemas", "dependencies")
+LENGTHS = ("minItems", "maxItems")
+ARRAY_RULES = ("uniqueItems", "contains", "minContains", "maxContains")
 ANY_STRING = Place({"type": "string"}, ("(key)",))
 
 
@@ -60,8 +64,8 @@ class Planner:
         root = Slot(())
         self.slots.append(root)
         choices = self.source.choices((self.source.references.root,))
-        objects = [choice for choice in choices if "object" in _types(choice)]
-        wrapped = len(objects) != 1 or _values(objects[0]) is not None
+        objects = [choice for choice in choices if "object" in types_of(choice)]
+        wrapped = len(objects) != 1 or values_of(objects[0]) is not None
         if not choices:
             raise error_at((), "no value can fit this schema")
         if wrapped:
@@ -112,7 +116,9 @@ class Planner:
             own = self._describe(tuple(place for place in choice if place.steps not in shared))
             for shape in self._shapes(choice, slot.steps):
                 shape.sentences[:0] = own
-                slot.shapes.append(shape)
+                # One null is enough, and a second would need a wrapper of its own.
+                if shape.written != "null" or all(s.written != "null" for s in slot.shapes):
+                    slot.shapes.append(shape)
         slot.sentences = self._describe(common) + self._default(slot, common)
         defaults_to_null = any(place.node.get("default", "") is None for place in common)
         if slot.optional and defaults_to_null and any("null" in s.takes for s in slot.shapes):
@@ -124,7 +130,7 @@ class Planner:
         sentences = []
         for place in choice:
             node = place.node
-            sentences.append(str(node.get("description") or _telling_title(place)))
+            sentences.append(str(node.get("description") or telling_title(place)))
             if node.get("examples"):
                 sentences.append(f"Examples: {as_text(node['examples'])}.")
             if node.get("deprecated") is True:
@@ -143,20 +149,9 @@ class Planner:
         for keyword in UNIONS:
             if keyword in node and not offers_shapes(node, keyword):
                 sentences.append(self._note(place, keyword, node[keyword]))
-        if offers_shapes(node, "oneOf") and self._may_overlap(place):
+        if offers_shapes(node, "oneOf") and may_overlap(self.source, place):
             sentences.append(self._note(place, "oneOf", "its choices"))
         return sentences
-
-    def _may_overlap(self, place: Place) -> bool:
-        """Whether the choices of a `oneOf` seem alike, so that `anyOf` says less."""
-        marks: list[Any] = []
-        for branch in children(place, ("oneOf",)):
-            for choice in self.source.choices((branch,)):
-                fields = [p for part in choice for p in children(part, ("properties",))]
-                tags = [_values((p,)) for p in fields if isinstance(p.node, dict)]
-                constants = as_text([_values(choice), *filter(None, tags)])
-                marks += [(kind.replace("integer", "number"), constants) for kind in _types(choice)]
-        return len(set(marks)) < len(marks)
 
     def _default(self, slot: Slot, choice: Choice) -> list[str]:
         for place in choice:
@@ -173,15 +168,15 @@ class Planner:
         return []
 
     def _shapes(self, choice: Choice, steps: Steps) -> list[Shape]:
-        types = _types(choice)
+        types = types_of(choice)
         steps = choice[-1].steps if choice else steps
-        if (values := _values(choice)) is not None:
-            values = [value for value in values if _has_type(value, types)]
+        if (values := values_of(choice)) is not None:
+            values = [value for value in values if has_type(value, types)]
             shapes: list[Shape] = [*scalars.constants(values, choice, self._note)]
             if fixed := [value for value in values if isinstance(value, dict | list)]:
                 shapes.append(self._text(steps, tuple(dict.fromkeys(map(kind_of, fixed))), fixed))
             return shapes
-        if len(types) == len(ALL_TYPES) and not any(p.node.keys() & CONSTRAINTS for p in choice):
+        if is_free_form(choice):
             return [*map(scalars.plain, ("string", "number", "boolean")), *self._free_form(steps)]
         builders = {"object": self._object, "array": self._array}
         return [
@@ -206,17 +201,19 @@ class Planner:
             for child in children(place, ("properties",)):
                 declared.setdefault(str(child.steps[-1]), []).append(child)
         ways = {name: [tuple(places)] for name, places in declared.items()}
-        for child in _conditional_properties(self.source, choice):
+        for child in conditional_properties(self.source, choice):
             if (name := str(child.steps[-1])) not in declared:
                 ways.setdefault(name, []).append((child,))
         required = dict.fromkeys(name for p in choice for name in p.node.get("required", ()))
-        rest = _first_of(choice, "additionalProperties", "unevaluatedProperties")
+        rest = first_of(choice, "additionalProperties", "unevaluatedProperties")
         closed = any(place.node is False for place in rest)
-        other_ways = [(p,) for place in choice for p in children(place, ("patternProperties",))]
+        other_ways: list[Choice] = [
+            (p,) for place in choice for p in children(place, ("patternProperties",))
+        ]
         other_ways += [rest] if rest and not closed else []
         notes = self._notes(choice, (*OBJECT_RULES, "patternProperties"))
         shape: Shape
-        if not (ways or top or any(_constrains(place) for way in other_ways for place in way)):
+        if not (ways or top or any(constrains(place) for way in other_ways for place in way)):
             shape = self._text(steps, ("object",), [{}] if closed and not other_ways else None)
             notes += self._notes(choice, ("required", "propertyNames"))
         elif not (ways or top or required):
@@ -244,7 +241,7 @@ class Planner:
 
     def _map(self, choice: Choice, steps: Steps, ways: list[Choice]) -> Map:
         self.record("encoded", steps, "", "entries", "has its free keys as a list of key and value")
-        keys = self._slot((*_first_of(choice, "propertyNames"), ANY_STRING))
+        keys = self._slot((*first_of(choice, "propertyNames"), ANY_STRING))
         sentence = "A map, as a list of entries with each key once."
         return Map(keys=keys, values=self._slot(*ways), sentences=[sentence])
 
@@ -255,7 +252,7 @@ class Planner:
             listed = isinstance(place.node.get("items"), list)
             for at, child in enumerate(children(place, ("items" if listed else "prefixItems",))):
                 positions.setdefault(at, []).append(child)
-            rest += _first_of((place,), "additionalItems" if listed else "items", "unevaluatedItems")
+            rest += first_of((place,), "additionalItems" if listed else "items", "unevaluatedItems")
         least = max((place.node.get("minItems", 0) for place in choice), default=0)
         has_rest = all(place.node is not False for place in rest) and all(
             place.node.get("maxItems", len(positions) + 1) > len(positions) for place in choice
@@ -274,59 +271,7 @@ class Planner:
             }
             shape = Tuple(positions=slots, rest=List(items=self._slot(rest)) if has_rest else None)
             shape.sentences.append("A list, with a property for each position.")
-        shape.sentences += self._notes(choice, ARRAY_RULES)
+        # The properties of a tuple say how long it is.
+        counted = isinstance(shape, Tuple) and not has_rest
+        shape.sentences += self._notes(choice, ARRAY_RULES if counted else LENGTHS + ARRAY_RULES)
         return shape
-
-
-def _types(choice: Choice) -> list[str]:
-    """The types that every schema of the choice allows."""
-    stated = [place.node["type"] for place in choice if "type" in place.node]
-    if not stated:
-        keywords = {keyword for place in choice for keyword in place.node}
-        return [kind for kind, signs in IMPLIED_TYPES.items() if signs & keywords] or [*ALL_TYPES]
-    types, *others = ([kind] if isinstance(kind, str) else kind for kind in stated)
-    for other in others:
-        whole = "number" in types and "integer" in other and "number" not in other
-        types = [k for k in types if k in other or (k == "integer" and "number" in other)]
-        types += ["integer"] if whole and "integer" not in types else []
-    return types
-
-
-def _has_type(value: Any, types: list[str]) -> bool:
-    kind = kind_of(value)
-    return kind in types or (kind == "number" and "integer" in types and value % 1 == 0)
-
-
-def _values(choice: Choice) -> list[Any] | None:
-    """The only values that the choice allows, where it lists them."""
-    lists = [place.node["enum"] for place in choice if isinstance(place.node.get("enum"), list)]
-    lists += [[place.node["const"]] for place in choice if "const" in place.node]
-    return [v for v in lists[0] if all(v in other for other in lists[1:])] if lists else None
-
-
-def _first_of(choice: Choice, *keywords: str) -> Choice:
-    """From each schema of the choice, the child under the first of these keywords that it has."""
-    return tuple(child for place in choice if (child := next(children(place, keywords), None)))
-
-
-def _constrains(place: Place) -> bool:
-    return isinstance(place.node, dict) and bool(place.node.keys() & CONSTRAINTS)
-
-
-def _conditional_properties(source: Source, choice: Choice) -> list[Place]:
-    """Properties that are declared only under a condition. The model must be able to give them."""
-
-    def below(place: Place) -> list[Place]:
-        return [*children(place, (*CONDITIONAL, "allOf", *UNIONS)), *source.references.targets(place)]
-
-    starts = [child for place in choice for child in children(place, CONDITIONAL)]
-    places = [place for start in starts for place in walk(start, below)]
-    return [child for place in places for child in children(place, ("properties",))]
-
-
-def _telling_title(place: Place) -> str:
-    """The title, unless it is only a field's or a class's name, as Pydantic writes them."""
-    title = str(place.node.get("title", ""))
-    names = [re.sub(r"[\W_]", "", str(name)).lower() for name in (title, *place.steps[-1:])]
-    is_class = "properties" in place.node and " " not in title
-    return "" if is_class or names[0] in names[1:] else title

@@ -1,4 +1,4 @@
-"""The encodings. Each shape is one way to write a kind of value in strict mode, and to read it back.
+"""The encodings. A shape is one way to write a kind of value in strict mode and to read it back.
 
 A `Slot` is a position that holds a value (a property, an array's items), with the shapes that the
 value can take. Slots and shapes form a graph, which has cycles where the schema is recursive.
@@ -153,7 +153,9 @@ class Map(Shape):
         return {"type": "array", "items": entry}
 
     def fits(self, value: Any, picks: Picks) -> bool:
-        return all(self.keys.pick(k, picks) and self.values.pick(v, picks) for k, v in value.items())
+        return all(
+            self.keys.pick(k, picks) and self.values.pick(v, picks) for k, v in value.items()
+        )
 
     def encode(self, value: Any, picks: Picks) -> Any:
         return [{"key": k, "value": self.values.encode(v, picks)} for k, v in value.items()]

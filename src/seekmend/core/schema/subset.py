@@ -25,7 +25,7 @@ KEPT = {
 
 #: Keywords that limit a value or tell the model something that it needs.
 CONSTRAINTS = frozenset(
-    {*NUMBER_KEYWORDS, *REFERENCE_KEYWORDS, "enum", "nullable", "description"}
+    {*NUMBER_KEYWORDS, *REFERENCE_KEYWORDS, "type", "enum", "nullable", "description"}
     | {"minLength", "maxLength", "pattern", "format", "contentEncoding", "contentMediaType"}
     | {"items", "prefixItems", "additionalItems", "unevaluatedItems", "minItems", "maxItems"}
     | {"uniqueItems", "contains", "minContains", "maxContains"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Hashable
 
-from seekmend.core.schema.shapes import Map, Record, Scalar, Shape, Slot, Text, tags_of
+from seekmend.core.schema.shapes import Map, Scalar, Shape, Slot, Text, tags_of
 
 WRAPPERS: dict[type[Shape], str] = {Text: "as_json", Map: "as_map"}
 
@@ -25,14 +25,14 @@ def separate(slots: list[Slot]) -> None:
 
 def _separate(slot: Slot, rewritten: set[Slot]) -> None:
     taken = {name for shape in slot.shapes for name in shape.names()}
-    tags = {shape: tags_of(shape) for shape in slot.shapes if isinstance(shape, Record)}
+    tags = {shape: tags_of(shape) for shape in slot.shapes}
     as_is = {s for s in slot.shapes if s.verbatim and rewritten.isdisjoint(s.slots())}
     bare: dict[Hashable, list[Shape]] = {}
 
     def clash(one: Shape, other: Shape) -> bool:
         if one in as_is and other in as_is:
             return False
-        mine, theirs = tags.get(one, {}), tags.get(other, {})
+        mine, theirs = tags[one], tags[other]
         return not any(mine[name].isdisjoint(theirs[name]) for name in mine.keys() & theirs)
 
     # Shapes that are written as they are get the first claim to going bare.
