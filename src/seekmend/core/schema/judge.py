@@ -26,7 +26,7 @@ DRAFT_SPELLINGS = {
 def draft_of(schema: Node) -> str | None:
     """The draft that the schema is read by, or None where it names an unknown one."""
     address = schema.get("$schema", "")
-    return DRAFT_SPELLINGS.get(address.rstrip("#")) if isinstance(address, str) else None
+    return DRAFT_SPELLINGS.get(address.partition("#")[0]) if isinstance(address, str) else None
 
 
 def fits_metaschema(schema: Node, draft: str) -> bool:
@@ -54,7 +54,7 @@ def build_fails(schema: Node) -> bool:
         if isinstance(node := place.node, dict):
             if isinstance(node.get("pattern"), str):
                 del node["pattern"]
-            if place.steps and node.get("$schema") and draft_of(node):
+            if place.steps and ":" in str(node.get("$schema")) and draft_of(node):
                 del node["$schema"]
             for _, reference in references_in(node):
                 outside = references.is_remote(place, reference)

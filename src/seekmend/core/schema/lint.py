@@ -55,6 +55,7 @@ TYPE_UNSUPPORTED = _refusal(
     "own, a list of types can name neither object nor array, and an array needs one schema for "
     "its items. The compiler has an encoding for free-form values, tuples and other unions.",
     UNREADABLE + r"(field is required|missing field|expected variant identifier)",
+    UNREADABLE + r"expected (internally tagged enum|map with a single key)",
     UNREADABLE + r"unknown variant .*`(object|string)`",
 )
 KEYWORD_INVALID = _refusal(

@@ -246,6 +246,8 @@ class Mender:
                     namesakes = defined.get(unquote(reference).rpartition("/")[2].lstrip("#"), [])
                     if not target and len(namesakes) == 1 and "://" not in reference:
                         target = namesakes[0]
+                    # Below an `$id` of its own, no pointer reaches the rest of the schema.
+                    target = target and references.resolve(place, pointer_to(target.steps))
                     self._mend_reference(place, keyword, target)
 
     def _mend_reference(self, place: Place, keyword: str, target: Place | None) -> None:

@@ -47,22 +47,26 @@ def tokens(pattern: str) -> Iterator[tuple[str, bool]]:
 
 @lru_cache(maxsize=1024)
 def is_accepted(pattern: str) -> bool:
-    for_parser: list[str] = []
-    for_engine, open_groups = [], 0
-    for token, inside in tokens(pattern):
+    pieces = [(_escaped(token) if inside else token, inside) for token, inside in tokens(pattern)]
+    texts, open_groups = [token for token, _ in pieces], 0
+    for at, (token, inside) in enumerate(pieces):
         if not inside and NEEDS_BACKTRACKING.fullmatch(token):
             # The parser gives way only if it had no complaint up to here.
-            so_far = "".join(for_parser) + ")" * open_groups
-            return regex_compiles(so_far, translated=True) and regex_compiles(
-                pattern, translated=False
-            )
+            return _both_compile([*texts[:at], ")" * open_groups], texts)
+        if token.startswith(r"\c"):
+            texts[at] = _respell_token(token)
         if UNTRANSLATED.fullmatch(token) or (inside and token == r"\b"):
             return False
-        if inside and token in ("[", "]"):
-            token = "\\" + token
         open_groups += 0 if inside else token.startswith("(") - (token == ")")
-        for_parser.append(token)
-        for_engine.append("c" if token.startswith(r"\c") else ASCII_CLASSES.get(token, token))
+    return _both_compile(texts, [ASCII_CLASSES.get(token, token) for token in texts])
+
+
+def _escaped(member: str) -> str:
+    """The service takes a bracket inside a class as text, where Rust would nest classes."""
+    return "\\" + member if member in ("[", "]") else member
+
+
+def _both_compile(for_parser: list[str], for_engine: list[str]) -> bool:
     return regex_compiles("".join(for_parser), translated=True) and regex_compiles(
         "".join(for_engine), translated=False
     )

@@ -39,7 +39,7 @@ from seekmend.core.schema.walk import (
     json_path,
 )
 
-MAX_PARTS = 200_000
+MAX_PARTS = 100_000
 OBJECT_RULES = (
     *("minProperties", "maxProperties", "dependentRequired", "dependentSchemas", "dependencies"),
 )
@@ -106,7 +106,8 @@ class Planner:
         return self._known[key]
 
     def _fill(self, slot: Slot, choices: list[Choice]) -> None:
-        self._parts += sum(len(p.node.get("properties", ())) + 1 for c in choices for p in c)
+        self._parts += sum(_weight(place) for choice in choices for place in choice)
+        self._parts += len(choices) ** 2 // 100  # look-alike choices are compared in pairs
         if self._parts > MAX_PARTS:
             raise error_at(slot.steps, f"the schema expands to more than {MAX_PARTS:,} parts")
         first, *others = choices or [()]
@@ -275,3 +276,9 @@ class Planner:
         counted = isinstance(shape, Tuple) and not has_rest
         shape.sentences += self._notes(choice, ARRAY_RULES if counted else LENGTHS + ARRAY_RULES)
         return shape
+
+
+def _weight(place: Place) -> int:
+    """How many parts a schema adds each time that it is expanded."""
+    lists = (place.node.get(keyword) for keyword in ("properties", "enum", "prefixItems", "items"))
+    return 1 + sum(len(parts) for parts in lists if isinstance(parts, dict | list))
