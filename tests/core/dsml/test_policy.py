@@ -213,6 +213,12 @@ def test_values(row):
     assert scan(TOOLS, "", sh("ls", *lines)).calls == [("sh", {"cmd": "ls", **arguments})]
 
 
+@pytest.mark.parametrize("root", ["calls", "toolcalls"])
+def test_a_root_may_end_a_line_of_prose(root):
+    seen = scan(TOOLS, "", "Now." + LS.replace("tool_calls", root, 1))
+    assert (seen.content, seen.calls) == ("Now.", LS_CALL)
+
+
 def test_a_tag_in_a_json_string_is_data():
     body = f'{{"cmd": "\\"}}{END_INVOKE}"}}'
     assert scan(TOOLS, "", block(invoke("sh", body))).calls == [("sh", {"cmd": f'"}}{END_INVOKE}'})]

@@ -195,7 +195,7 @@ class Lane:
             if not _opens_block(tag):
                 return False
             yield from self._hold_block(tag, after_prose=False)
-        elif tag.marked and tag.kind == "root":
+        elif tag.marked and tag.kind in ("root", "other") and not tag.attributes:
             yield from self._hold_block(tag, after_prose=True)
         else:
             return False

@@ -119,7 +119,7 @@ def _is_cut_repeat(last: Block, first: Block) -> bool:
 
 def _ends_in_scraps(lane: Lane, tail: list[Piece]) -> bool:
     marked = filter(_is_marked, tail)
-    return any(piece.begins_line or (piece.glued and lane.dropped) for piece in marked)
+    return any(piece.begins_line or (piece.glued and lane.root_is_open) for piece in marked)
 
 
 def _value_may_go_on(lane: Lane, tail: list[Piece]) -> bool:

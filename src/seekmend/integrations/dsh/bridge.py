@@ -1,0 +1,74 @@
+"""The plugin's child process: a JSON line in, and a line out with the same `id`.
+
+    {op: "chunk", stream, chunk, request?}  ->  result: {out, held, notes}
+    {op: "tool", name, args}                ->  result: the report
+    {op: "forget", stream}                      no answer
+
+`request` comes with a stream's first chunk. With an empty `out` the chunk joins those held;
+otherwise `held` is all that still waits. So the shim can always finish a stream alone.
+"""
+
+import json
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any, BinaryIO
+
+import msgspec
+
+from seekmend.core.errors import InputError
+from seekmend.core.findings import Finding
+from seekmend.core.redact import printable
+from seekmend.integrations.dsh.stream import Request, Stream
+
+Message = dict[str, Any]
+
+
+class Bridge:
+    def __init__(self, answers: BinaryIO) -> None:
+        self._answers = answers
+        self._writing = threading.Lock()
+        self._streams: dict[int, Stream] = {}
+
+    def serve(self, lines: Iterable[bytes]) -> None:
+        # json and not msgspec: a delta may end in half a surrogate pair.
+        for message in map(json.loads, lines):
+            if message["op"] == "chunk":
+                self._answer(self._feed, message)
+            elif message["op"] == "tool":  # On a thread, so that no stream waits for it.
+                threading.Thread(target=self._answer, args=(_run_tool, message)).start()
+            else:
+                self._streams.pop(message["stream"], None)
+
+    def _feed(self, message: Message) -> Message:
+        if "request" in message:
+            self._streams[message["stream"]] = Stream(msgspec.convert(message["request"], Request))
+        stream = self._streams[message["stream"]]
+        out = stream.feed(message["chunk"])
+        notes = [_note(finding) for finding in stream.findings]
+        return {"out": out, "held": list(stream.held) if out else [], "notes": notes}
+
+    def _answer(self, work: Callable[[Message], Any], message: Message) -> None:
+        try:
+            answer = {"result": work(message)}
+        except (InputError, msgspec.ValidationError) as error:
+            answer = {"error": str(error)}
+        except Exception as error:  # A fault of ours must not cost the other streams.
+            answer = {"error": f"internal error ({type(error).__name__})"}
+        with self._writing:
+            self._answers.write(json.dumps({"id": message["id"], **answer}).encode() + b"\n")
+            self._answers.flush()
+
+
+def _run_tool(message: Message) -> str:
+    from seekmend.integrations.dsh.tools import run_tool
+
+    return run_tool(message["name"], message.get("args"))
+
+
+def _note(finding: Finding) -> str:
+    subject = f" ({printable(finding.subject)})" if finding.subject else ""
+    # The flags that a message names are settings here.
+    message = finding.message.replace("--match", "the plugin's `match` setting")
+    message = message.replace("--max-buffer-chars", "maxBufferChars")
+    mend = f" seekmend {finding.mend}." if finding.mend else ""
+    return f"{finding.code}{subject}: {message}{mend}"

@@ -1,0 +1,3 @@
+- insert:
+    - id: seekmend
+      name: dsh-seekmend
