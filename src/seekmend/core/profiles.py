@@ -17,6 +17,8 @@ class Profile(Struct, frozen=True):
     official: bool
     #: The Chat fields in which the host reads reasoning.
     reasoning_fields: tuple[str, ...]
+    #: It may hand the request on to DeepSeek's own service.
+    forwards: bool = False
 
     def governs(self, model: str, match: tuple[str, ...] = ()) -> bool:
         """Whether DeepSeek's rules apply to this model on this host."""
@@ -29,7 +31,7 @@ class Profile(Struct, frozen=True):
 
 
 OFFICIAL = Profile("official", True, ("reasoning_content",))
-RELAY = Profile("relay", False, ("reasoning_content", "reasoning", "reasoning_details"))
+RELAY = Profile("relay", False, ("reasoning_content", "reasoning", "reasoning_details"), True)
 SELF_HOSTED = Profile("self-hosted", False, ("reasoning_content", "reasoning"))
 PROFILES = {profile.name: profile for profile in (OFFICIAL, RELAY, SELF_HOSTED)}
 

@@ -1,0 +1,129 @@
+"""OpenAI Responses."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from seekmend.core.dialects.base import (
+    CallPlace,
+    Choice,
+    ContentPlace,
+    Dialect,
+    FunctionPlace,
+    Place,
+    Role,
+    nested,
+    objects_in,
+)
+from seekmend.core.wire import Json
+
+_CALLS = ("function_call", "custom_tool_call", "tool_search_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
+_KINDS: dict[str, Role] = {
+    **dict.fromkeys(_CALLS, "assistant"),
+    **dict.fromkeys(_RESULTS, "result"),
+    "reasoning": "reasoning",
+    "item_reference": "reference",
+}
+_OUTPUT_PARTS = ("input_text", "input_image", "input_file")
+_PARTS = (*_OUTPUT_PARTS, "output_text")
+
+
+class Responses(Dialect):
+    name = "responses"
+    history = "input"
+    system = "instructions"
+    max_tokens = "max_output_tokens"
+    effort = ("reasoning", "effort")
+    output_format = ("text", "format")
+    roles = ("user", "assistant", "system", "developer")
+    call_id = result_id = "call_id"
+    result_content = "output"
+    text_type = "input_text"
+    image_type = "input_image"
+    settings: ClassVar[dict[str, type]] = {
+        "stream": bool,
+        **dict.fromkeys(("max_output_tokens", "top_logprobs"), int),
+        **dict.fromkeys(("temperature", "top_p"), float),
+        **dict.fromkeys(("reasoning", "text"), dict),
+        **dict.fromkeys(("instructions", "user"), str),
+    }
+    structures = frozenset({"previous_response_id", "conversation", "user_id"})
+    has_thinking_switch = False
+    blank_reasoning = " "
+    turn_spans_items = True
+
+    def role(self, item: Json, pro: bool) -> Role:
+        if not self.has_role(item):
+            return _KINDS.get(str(item["type"]), "other")
+        role = item.get("role")
+        if role == "assistant":
+            return "assistant"
+        if role == "user" or (pro and role == "developer"):
+            return "user"
+        # Flash takes this notice as part of the result before it.
+        parts = objects_in(item.get("content"))
+        notice = parts and str(parts[0][1].get("text")).startswith("<image_resize_notice>")
+        return "other" if notice else "system"
+
+    def has_role(self, item: Json) -> bool:
+        return item.get("type") in (None, "message")
+
+    def contents(self, item: Json) -> Sequence[ContentPlace]:
+        if self.has_role(item):
+            return (ContentPlace("", item, "content", _PARTS),)
+        if item["type"] in _RESULTS[:2]:
+            return (ContentPlace("", item, "output", _OUTPUT_PARTS, item["type"] != _RESULTS[0]),)
+        return ()
+
+    def calls(self, item: Json) -> Sequence[CallPlace]:
+        kind = item.get("type")
+        return (CallPlace("", item, item, kind != _CALLS[0]),) if kind in _CALLS else ()
+
+    def results(self, item: Json) -> Sequence[Place]:
+        return (Place("", item),) if item.get("type") in _RESULTS else ()
+
+    def reasoning(self, item: Json, fields: tuple[str, ...]) -> str | None:
+        if item.get("type") != "reasoning":
+            return None
+        parts = objects_in(item.get("content"))
+        return "\n".join(str(nested(part, ("text",)) or "") for _, part in parts) or None
+
+    def set_reasoning(self, item: Json, text: str, tag: str, fields: tuple[str, ...]) -> None:
+        if tag:
+            item.setdefault("id", tag)
+        item.setdefault("summary", [])
+        item.update(type="reasoning", content=[{"type": "reasoning_text", "text": text}])
+
+    def text(self, text: str, role: str = "user") -> Json:
+        return {"type": "output_text" if role == "assistant" else "input_text", "text": text}
+
+    def image(self, url: str) -> Json:
+        return {"type": "input_image", "image_url": url}
+
+    def result(self, call_id: str | None, content: Any, custom: bool = False) -> Json:
+        return {"type": _RESULTS[custom], "call_id": call_id, "output": content}
+
+    def functions(self, tool: Json) -> Sequence[FunctionPlace] | None:
+        kind = tool.get("type")
+        if kind == "namespace":
+            return [
+                FunctionPlace(f".tools[{index}]", inner, tool)
+                for index, inner in objects_in(tool.get("tools"))
+            ]
+        if not isinstance(kind, str) or (kind == "function" and "function" in tool):
+            return None
+        return (FunctionPlace("", tool),) if kind in ("function", "custom") else ()
+
+    def tool(self, function: Json) -> Json:
+        return {"type": "function", **function}
+
+    def choice(self, value: Any) -> Choice | None:
+        if value in ("auto", "none", "required"):
+            return Choice(value)
+        kind, name = nested(value, ("type",)), nested(value, ("name",))
+        if kind in ("function", "custom") and isinstance(name, str):
+            return Choice("named", name)
+        return Choice() if kind in ("web_search", "web_search_2025_08_26") else None
+
+    def tool_choice(self, choice: Choice) -> Any:
+        return self.tool({"name": choice.name}) if choice.mode == "named" else choice.mode

@@ -1,0 +1,167 @@
+"""Putting remembered reasoning back into a history, and rescuing one that has none."""
+
+from seekmend.core.reasoning.memory import FILL, TRIM, Memory, pack, unpack
+from seekmend.core.reasoning.thread import PastTurn, Thread, identify
+from seekmend.core.request.entry import CallFacts, Entry, call_digest, said_digest
+from seekmend.core.request.view import Request
+from seekmend.core.rules import reasoning as rule
+from seekmend.core.streams.reply import Turn
+from seekmend.core.wire import Json, digest
+
+#: Keys, and the value to keep under them.
+Write = tuple[list[bytes], bytes]
+
+_OFFICIAL_FIELD = "reasoning_content"
+_ANY_FIELD = (_OFFICIAL_FIELD, "reasoning", "reasoning_details")
+
+
+class Restorer:
+    __slots__ = ("_asked", "filled", "request", "restored", "thread")
+
+    def __init__(self, request: Request, thread: Thread) -> None:
+        self.request = request
+        self.thread = thread
+        self._asked: list[PastTurn] = []
+        #: The turns that `entries` gave their true reasoning, and those it gave a blank.
+        self.restored: list[PastTurn] = []
+        self.filled: list[PastTurn] = []
+
+    def wanted(self, now: float) -> list[bytes]:
+        """The keys to look up."""
+        thinking = self.request.thinking
+        self._asked = [
+            turn
+            for turn in self.thread.turns
+            if turn.fresh_until <= now and (thinking or turn.references)
+        ]
+        return [
+            key
+            for turn in self._asked
+            for key in (turn.keys.anchored, turn.keys.exact, turn.note_key)
+        ]
+
+    def learn(self, found: dict[bytes, bytes], fresh_until: float) -> None:
+        for turn in self._asked:
+            certain = found.get(turn.keys.anchored)
+            value = certain or found.get(turn.keys.exact)
+            turn.memory = unpack(value) if value else None
+            turn.note = found.get(turn.note_key, b"")
+            # Any other answer can change: a later reply may make the turn ambiguous.
+            turn.fresh_until = fresh_until if certain and turn.keys.unique else 0.0
+
+    def entries(self) -> list[Entry]:
+        """The history with all that is known put back."""
+        request, turns = self.request, self.thread.turns
+        source, thinking, off = request.entries, request.thinking, request.setting.off
+        may_restore, may_fill = rule.RESTORED.name not in off, rule.MISSING.name not in off
+        trimmed = [at for at, turn in enumerate(turns) if turn.note == TRIM]
+        first = trimmed[-1] + 1 if trimmed else 0
+        entries: list[Entry] = []
+        restored, filled, done = [], [], 0
+        for at, turn in enumerate(turns):
+            if not (thinking or turn.references):
+                continue
+            memory = turn.memory if may_restore and at >= first else None
+            known = (memory, turn.note if may_fill else b"")
+            if turn.sent_for != known:
+                self._rebuild(turn, *known)
+                turn.sent_for = known
+            if turn.sent:
+                entries += source[done : turn.start]
+                entries += turn.sent
+                done = turn.end
+                (restored if turn.restored else filled).append(turn)
+        self.restored, self.filled = restored, filled
+        return entries + source[done:]
+
+    def unresolved(self) -> list[Entry]:
+        """The references that stand for something which the store does not have."""
+        return [
+            entry
+            for turn in self.thread.turns
+            for entry in turn.references
+            if not (turn.memory and turn.memory.tag == entry.reference)
+        ]
+
+    def lacking(self) -> list[PastTurn]:
+        return [turn for turn in rule.lacking(self.request, self.thread) if not turn.sent]
+
+    def refused(self) -> list[PastTurn]:
+        """The turns that a pass-back refusal may be about. Another host's rule is not known."""
+        turns = self.lacking() if self.request.setting.profile.official else []
+        return turns or rule.open_turns(self.request, self.thread)
+
+    def fill(self, blank: str, turns: list[PastTurn]) -> Write:
+        """Send the emptiest reasoning where these turns have none, now and later."""
+        note = FILL + blank.encode()
+        for turn in turns:
+            turn.note = note
+        return [turn.note_key for turn in turns], note
+
+    def trim(self) -> Write:
+        """After an overflow: stop restoring the turns before the last user message."""
+        closed = set(self.thread.turns[: self.thread.closed])
+        turns = [turn for turn in self.restored if turn in closed][-1:]
+        for turn in turns:
+            turn.note = TRIM
+        return [turn.note_key for turn in turns], TRIM
+
+    def remember(self, turn: Turn) -> Write:
+        """What to store for the reply, so that the next request finds it."""
+        calls = [
+            CallFacts(call.id, call.name, call_digest(call.name, call.arguments))
+            for call in turn.calls
+        ]
+        keys, _ = identify(self.thread.scope, self.thread.end, said_digest(turn.text), calls)
+        text = turn.reasoning
+        if text is None and self.request.silenced:
+            text = ""  # the next request thinks again, and needs something here
+        memory = Memory(text, turn.reasoning_field, turn.reasoning_tag)
+        return [keys.anchored, keys.exact], pack(memory)
+
+    def _rebuild(self, turn: PastTurn, memory: Memory | None, note: bytes) -> None:
+        request = self.request
+        blank = note[len(FILL) :].decode() if note.startswith(FILL) else None
+        text = memory.text if memory else None
+        if not text and request.dialect.blank_reasoning:
+            text = None
+        if text is not None and turn.reasoning == digest(text):
+            text = None
+        turn.sent, turn.restored = None, False
+        if text is None and blank is None:
+            return
+        entries = request.entries[turn.start : turn.end]
+        tag = memory.tag if memory else ""
+        if request.dialect.turn_spans_items:
+            holders = [each for each in entries if each.role == "reasoning" or each.reference]
+            holders = [each for each in holders if each.reference in ("", tag)]
+        else:
+            holders = entries
+        items = [request.item(entry) for entry in holders if not entry.reference]
+        own = self._own_reasoning(items, _ANY_FIELD)
+        fields: tuple[str, ...] = (_OFFICIAL_FIELD,)
+        is_part = text is not None and (own or "").strip() in text and bool(text or not own)
+        if memory and text is not None and is_part:
+            turn.restored = True
+            fields = self._fields(memory, refused=blank is not None)
+        elif blank is not None and self._own_reasoning(items, fields) is None:
+            text = own or blank  # the client's own text, if it stands where the host does not look
+        else:
+            return
+        item = items[0] if items else {}
+        request.dialect.set_reasoning(item, text, tag, fields)
+        holder = request.entry(item, entries[0].index)
+        turn.sent = [holder, *[entry for entry in entries if entry not in holders]]
+        turn.weight += len(holder.rewritten or b"") + len(text)
+
+    def _own_reasoning(self, items: list[Json], fields: tuple[str, ...]) -> str | None:
+        found = [self.request.dialect.reasoning(item, fields) for item in items]
+        texts = [text for text in found if text is not None]
+        return "\n".join(texts) if texts else None
+
+    def _fields(self, memory: Memory, refused: bool) -> tuple[str, ...]:
+        """A host reads the field that it writes. A relay may hand the request on to DeepSeek."""
+        profile = self.request.setting.profile
+        if profile.official or memory.field in ("", _OFFICIAL_FIELD):
+            return (_OFFICIAL_FIELD,)
+        return ("reasoning", _OFFICIAL_FIELD) if refused or profile.forwards else ("reasoning",)

@@ -1,0 +1,98 @@
+"""From a tool list's bytes to checked `Tools`: every tool rule, in order, once for each list."""
+
+from collections.abc import Callable
+from threading import Lock
+
+from msgspec import Raw
+
+from seekmend.core.request.audit import Setting
+from seekmend.core.request.tools import NO_TOOLS, Function, Outgoing, ToolList, Tools, ToolUse
+from seekmend.core.rules import tool_names, tool_schemas, tool_shape
+from seekmend.core.streams.reply import DeclaredTool
+from seekmend.core.wire import decode_bounded, digest, encode
+
+TOOL_RULES: tuple[Callable[[ToolList], None], ...] = (
+    tool_shape.check_tool_shapes,
+    tool_names.check_tool_names,
+    tool_schemas.check_tool_schemas,
+)
+
+#: Of JSON text; decoded, the lists take several times that.
+MAX_BYTES = 2 * 2**20
+_ANY_USE = ToolUse(False, False, False, False, False)
+
+
+class ToolReader:
+    def __init__(self) -> None:
+        self._checked: dict[object, tuple[Tools, int]] = {}
+        self._size = 0
+        self._lock = Lock()
+
+    def read(self, setting: Setting, raw: Raw, use: ToolUse) -> Tools:
+        return self._cached(setting, raw, use, TOOL_RULES)
+
+    def declared_only(self, setting: Setting, raw: Raw | None) -> Tools:
+        """The names and schemas alone, for a request that no rule governs."""
+        return self._cached(setting, raw, _ANY_USE, TOOL_RULES[:1]) if raw else NO_TOOLS
+
+    def _cached(
+        self,
+        setting: Setting,
+        raw: Raw,
+        use: ToolUse,
+        rules: tuple[Callable[[ToolList], None], ...],
+    ) -> Tools:
+        key = (digest(raw), setting, use, len(rules))
+        with self._lock:
+            if known := self._checked.pop(key, None):
+                self._checked[key] = known
+                return known[0]
+        value = decode_bounded(raw)
+        if value is None:
+            return NO_TOOLS
+        checked = ToolList(setting, value, use)
+        for rule in rules:
+            rule(checked)
+        tools = _summary(checked)
+        with self._lock:
+            if key not in self._checked:
+                self._checked[key] = (tools, len(raw) + 256)
+                self._size += len(raw) + 256
+            while self._size > MAX_BYTES and len(self._checked) > 1:
+                self._size -= self._checked.pop(next(iter(self._checked)))[1]
+        return tools
+
+
+def _summary(checked: ToolList) -> Tools:
+    dialect = checked.dialect
+    sent = checked.value if isinstance(checked.value, list) else []
+    tools = Tools(
+        sent=sent,
+        findings=checked.findings,
+        rewritten=Raw(encode(sent)) if checked.changed else None,
+        needs_beta=checked.needs_beta,
+        has_server_tools=any(type(tool) is dict and dialect.functions(tool) == () for tool in sent),
+    )
+    first: set[tuple[str | None, str]] = set()
+    for function in checked.functions:
+        name, key = function.node["name"], (function.namespace, function.name)
+        namespace = function.place.namespace["name"] if function.place.namespace else None
+        schema = function.node.get(dialect.schema)
+        declared = DeclaredTool(
+            function.name, schema, function.namespace, function.custom, function.restore
+        )
+        tools.declared[_shown_name(checked, function, namespace)] = declared
+        # Of namesakes, past calls go to the first.
+        if key not in first and (function.encode or (namespace, name) != key):
+            tools.outgoing[key] = Outgoing(name, namespace, function.encode)
+        first.add(key)
+    return tools
+
+
+def _shown_name(checked: ToolList, function: Function, namespace: str | None) -> str:
+    name: str = function.node["name"]
+    if namespace is None:
+        return name
+    if not checked.setting.pro:
+        return f"{namespace}::{name}"
+    return namespace + ("" if namespace.endswith("_") or name.startswith("_") else "__") + name

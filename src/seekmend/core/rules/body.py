@@ -1,0 +1,57 @@
+"""Bodies that are no request, or have no history."""
+
+from seekmend.core.findings import Code
+
+MAX_UPSTREAM_BYTES = 48 * 2**20
+
+UNREADABLE = Code(
+    "INPUT_NOT_JSON",
+    "error",
+    "client",
+    "The body is not JSON.",
+    "The proxy answers 400 itself for a body that is not JSON or is nested too deeply.",
+    "Send one JSON object, in UTF-8.",
+    (r"Failed to parse the request body as JSON(?!.*(hex escape|surrogate|unicode code))",),
+)
+NOT_OBJECT = Code(
+    "INPUT_NOT_OBJECT",
+    "error",
+    "client",
+    "The body is not a JSON object.",
+    "A request is one object with a model and a history.",
+    'Send {"model": ..., "messages": [...]}.',
+)
+HISTORY_MISSING = Code(
+    "INPUT_MESSAGES_MISSING",
+    "error",
+    "client",
+    "The request has no messages.",
+    "There is nothing to answer. Some clients post a Responses body, with `input`, to the Chat "
+    "path when the model has an OpenAI name.",
+    "Send at least one message, in the form that the path expects.",
+    (
+        r"Empty input messages",
+        r"at least one message is required",
+        r"Input items array must not be empty",
+        r"Either input or instructions must be provided",
+        r"missing field `messages`",
+    ),
+)
+TO_BETA = Code(
+    "STRICT_SENT_TO_BETA",
+    "info",
+    "client",
+    "The request has strict tools, and `--strict` is on.",
+    "DeepSeek enforces strict only on /beta, so the request is sent there.",
+    "Nothing.",
+)
+TOO_LARGE = Code(
+    "REQUEST_TOO_LARGE",
+    "error",
+    "client",
+    f"The body is larger than DeepSeek's {MAX_UPSTREAM_BYTES >> 20} MiB.",
+    "Inline images are the usual cause. Nothing is removed to make the request fit.",
+    "Compact the conversation, or send images as links.",
+    (r"(?i)(request entity|payload) too large|length limit exceeded",),
+    official_only=True,
+)

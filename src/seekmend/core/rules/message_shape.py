@@ -1,0 +1,105 @@
+"""Husks that compaction leaves, fields of the wrong type, and blocks out of order."""
+
+from seekmend.core.dialects.base import objects_in
+from seekmend.core.findings import Code
+from seekmend.core.request.audit import Audit, Item
+from seekmend.core.request.entry import texts_in
+from seekmend.core.wire import Json, as_text
+
+MESSAGE_EMPTY = Code(
+    "MESSAGE_EMPTY",
+    "error",
+    "client",
+    "The message has neither content nor calls.",
+    "Compaction and cancelled replies leave such husks. One that holds nothing at all is removed. "
+    "One that holds reasoning, or stands for the user, gets empty text.",
+    "Do not store empty messages.",
+    (r"content or tool_calls must be set", r"all messages must have non-empty content"),
+)
+FIELD_TYPE = Code(
+    "FIELD_TYPE_INVALID",
+    "error",
+    "client",
+    "The field has the wrong JSON type.",
+    "DeepSeek checks the type of every field that it knows. A value with one reading in the right "
+    'type, such as `"100"` for a number, is converted. Any other is forwarded.',
+    "Send the field in the type that the API documents.",
+    (r"Failed to deserialize the JSON body into the target type",),
+)
+BLOCK_ORDER = Code(
+    "BLOCK_ORDER",
+    "error",
+    "client",
+    "Text stands between a tool call and its result.",
+    "In Messages, `tool_use` blocks must end their message and `tool_result` blocks must open the "
+    "next. DeepSeek reports the result as missing although it is there. The blocks are put in "
+    "that order.",
+    "Put text before the calls, and after the results.",
+)
+
+_SPOKEN = ("text", "image", "document")
+
+
+def check_fields(item: Item) -> None:
+    value, dialect = item.value, item.dialect
+    if dialect.name == "chat":
+        as_string(item, "", value, "name")
+        as_string(item, "", value, "reasoning_content")
+    elif dialect.name == "messages":
+        for index, block in objects_in(value.get("content")):
+            if block.get("type") == "thinking":
+                as_string(item, f".content[{index}]", block, "thinking", required=True)
+                as_string(item, f".content[{index}]", block, "signature")
+    elif value.get("type") == "reasoning" and isinstance(text := value.get("content"), str):
+        if item.mends(FIELD_TYPE, ".content", "made it a `reasoning_text` part"):
+            dialect.set_reasoning(value, text, "", ())
+    for call in dialect.calls(value):
+        as_string(item, call.path, call.node, dialect.call_id)
+    for result in dialect.results(value):
+        as_string(item, result.path, result.node, dialect.result_id)
+
+
+def as_string(item: Audit, path: str, node: Json, key: str, required: bool = False) -> None:
+    value = node.get(key)
+    if isinstance(value, str) or (value is None and not required):
+        return
+    if item.mends(FIELD_TYPE, f"{path}.{key}", "wrote it as a string"):
+        node[key] = (
+            "".join(texts_in(value)) if value is None or type(value) is list else as_text(value)
+        )
+
+
+def check_block_order(item: Item) -> None:
+    blocks = item.value.get("content")
+    if not item.dialect.results_share_item or type(blocks) is not list or len(blocks) < 2:
+        return
+    kinds = [block.get("type") if type(block) is dict else None for block in blocks]
+    if item.value.get("role") == "user":
+        late = [kind != "tool_result" for kind in kinds]
+    elif "tool_use" in kinds and any(kind in _SPOKEN for kind in kinds[kinds.index("tool_use") :]):
+        late = [kind == "tool_use" for kind in kinds]
+    else:
+        return
+    if late != sorted(late) and item.mends(BLOCK_ORDER, ".content", "reordered the blocks"):
+        item.value["content"] = [
+            blocks[at] for at in sorted(range(len(late)), key=late.__getitem__)
+        ]
+
+
+def check_husk(item: Item) -> None:
+    value, dialect = item.value, item.dialect
+    is_assistant = value.get("role") == "assistant"
+    if dialect.name == "chat":
+        empty = is_assistant and value.get("content") is None and value.get("tool_calls") is None
+    else:
+        empty = dialect.results_share_item and value.get("content") == []
+    if not empty or value.get("role") == "system":
+        return
+    said = value.get("refusal")
+    if not is_assistant or said or value.get("reasoning_content") or value.get("prefix"):
+        if item.mends(
+            MESSAGE_EMPTY, "", "gave it its refusal as text" if said else "set empty text"
+        ):
+            value["content"] = as_text(said or "")
+    elif item.mends(MESSAGE_EMPTY, "", "removed the message"):
+        value.clear()

@@ -1,0 +1,65 @@
+"""The thinking switch and the effort."""
+
+from typing import Any
+
+from seekmend.core.findings import Code
+from seekmend.core.request.view import Request
+
+VALUE_INVALID = Code(
+    "THINKING_VALUE_INVALID",
+    "error",
+    "client",
+    "DeepSeek does not know this thinking setting.",
+    '`thinking` is {"type": "enabled"}, "disabled" or "adaptive", and the effort is none, '
+    "minimal, low, medium, high, xhigh, max or ultra. A value with one plain meaning, such as "
+    "`false`, is rewritten. Any other is forwarded.",
+    'Send "thinking": {"type": "enabled"} or {"type": "disabled"}.',
+    (r"target type: (thinking|reasoning_effort|reasoning\.effort|output_config\.effort)",),
+    official_only=True,
+)
+NOT_EXPLICIT = Code(
+    "THINKING_NOT_EXPLICIT",
+    "info",
+    "client",
+    "The request does not set thinking, so it is on.",
+    "Thinking is on by default. It counts towards `max_tokens`, and brings the rules about "
+    "passing reasoning back and about `tool_choice`. Only `check` reports this.",
+    "Nothing, unless you meant it to be off.",
+    official_only=True,
+)
+LOST = Code(
+    "THINKING_LOST",
+    "warning",
+    "relay",
+    "The client asked for thinking, and the reply has no reasoning.",
+    "Some gateways switch thinking off, or strip the reasoning, to dodge DeepSeek's rules. The "
+    "answers get weaker with no other sign.",
+    "Ask the relay what it changes, or compare with DeepSeek's own endpoint.",
+)
+
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+_SWITCH = ("enabled", "disabled", "adaptive")
+_ON = ("true", "on", "enable", "enabled", "auto", "adaptive", "default")
+_OFF = ("false", "off", "disable", "disabled", "none")
+
+
+def check_thinking(request: Request) -> None:
+    switch = request.fields.get("thinking") if request.dialect.has_thinking_switch else None
+    if switch is not None and not (isinstance(switch, dict) and switch.get("type") in _SWITCH):
+        word = _word(switch.get("type", switch.get("enabled")) if type(switch) is dict else switch)
+        if word not in _ON + _OFF:
+            request.report(VALUE_INVALID, "thinking")
+        elif request.mends(VALUE_INVALID, "thinking", "rewrote it in DeepSeek's form"):
+            request.switch_thinking(on=word in _ON)
+    effort = request.effort
+    if effort is not None and effort not in EFFORTS:
+        word, path = _word(effort), ".".join(request.dialect.effort)
+        meant = word if word in EFFORTS else "none" if word in _OFF else None
+        if not meant and word and word not in _ON:
+            request.report(VALUE_INVALID, path)
+        elif request.mends(VALUE_INVALID, path, f"set `{meant}`" if meant else "left the default"):
+            request.set(request.dialect.effort, meant)
+
+
+def _word(value: Any) -> str:
+    return str(value).strip().lower()
