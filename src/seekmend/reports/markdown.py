@@ -48,7 +48,7 @@ def table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> Markup:
 
 def _cell(value: object) -> str:
     # A bar ends a cell even inside a code span.
-    return re.sub(r"(?<!\\)\|", r"\\|", escape(value))
+    return value.replace("|", "\\|") if isinstance(value, Markup) else escape(value)
 
 
 def _backticks(text: str, least: int) -> str:

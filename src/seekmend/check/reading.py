@@ -1,0 +1,234 @@
+"""Finding the requests and replies in a file, whatever stands around them."""
+
+import json
+import re
+from typing import Any
+
+from seekmend.check.dsh import read_conversation
+from seekmend.check.excerpts import Excerpt, Source, joined
+from seekmend.check.har import is_har, read_har
+from seekmend.check.locator import DECODER, Locator
+from seekmend.check.saved import Exchange, Saved, is_reply, is_request, member, whole_url
+from seekmend.core.errors import InputError
+from seekmend.files import MAX_FILE_BYTES, decode, read_bytes
+
+MAX_BROKEN_VALUES = 100
+
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_DSH_HEADER = re.compile(r'\s*\{\s*"type":\s*"session",')
+#: Where logs and batch files put a request inside a record of their own.
+_WRAPPERS = ("body", "request", "request_body", "payload", "json")
+#: A lone object with one of these is taken for a request, and the rules say what it lacks.
+_REQUEST_KEYS = ("model", "input", "max_tokens", "thinking", "previous_response_id")
+
+# These are compiled on first use: a plain request needs none of them.
+_JSON_START = r'(?:\[\s*)?\{\s*"'
+_NAMES_A_REQUEST = r'"(?:messages|input|model|role|entries)"'
+_SSE_START = r"(?m)^[ \t]*(?:data:|event:|: ?[\w-])"
+_SSE_DATA = r"(?m)^[ \t]*data:"
+_LOGGED_SSE = r'(?m)^[^\n{"]{1,200}?[ \]|>](?=data: ?(?:\{|\[DONE\]))(.*)'
+_ONLY_COMMENTS = r"(?:\s*+:[^\r\n]*+)*+\s*+"
+_REQUEST_LINE = r"(?m)^(?:> )?POST (\S+)(?: HTTP/[\d.]+)?\r?$"
+_HOST_LINE = r"(?mi)^(?:> )?host: *(\S+)"
+_STATUS_LINE = r"(?m)^(?:< )?HTTP/[\d.]+ 2\d\d"
+#: What `curl -v`, a Markdown fence or an indent adds to the lines of a stream.
+_AROUND_EVENTS = (
+    r"(?m)^(?:[*<>] .*|[{}] \[\d+ bytes data\].*|curl: \(.*)\n?|^[ \t]+(?=data:|event:)"
+)
+_CLOSING_FENCE = r"(?m)^[ \t]*(?:```|~~~)"
+
+
+def read(name: str) -> Saved:
+    """Read a file, or standard input for `-`."""
+    data = read_bytes(name)
+    if data.startswith(_ZSTD_MAGIC):
+        data = _decompress(data, name)
+    return parse(Source(name, decode(data, name)))
+
+
+def parse(source: Source) -> Saved:
+    try:
+        if _DSH_HEADER.match(source.text):
+            return Saved(source, "dsh", [read_conversation(source)])
+        return _Reader(source).read()
+    except RecursionError:
+        raise InputError(f"{source.name}: the JSON is nested too deeply") from None
+
+
+def _decompress(data: bytes, name: str) -> bytes:
+    import zstandard
+
+    reader = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
+    text = bytearray()
+    try:
+        while block := reader.read(2**20):
+            text += block
+            if len(text) > MAX_FILE_BYTES:
+                raise InputError(f"{name}: unpacks to more than {MAX_FILE_BYTES >> 20} MiB")
+    except zstandard.ZstdError as error:
+        raise InputError(f"{name}: {error}") from None
+    return bytes(text)
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._saved = Saved(source, "text")
+        self._url: str | None = None
+        #: For each value that is not JSON: what is wrong, and whether it looks like a request.
+        self._broken: list[tuple[str, bool]] = []
+
+    def read(self) -> Saved:
+        saved, whole = self._saved, Excerpt(self._source.text)
+        try:
+            value = DECODER.decode(whole.text)
+        except json.JSONDecodeError as error:
+            self._read_commands(whole)
+            saved.problems += [problem for problem, matters in self._broken if matters]
+            if not saved.exchanges and not saved.problems and saved.form != "har":
+                problem = self._not_json(whole, error.pos, error.msg)
+                if re.search(r"\{\s*'\w+': ", whole.text):
+                    problem += " (this is Python's notation; write it with json.dumps)"
+                saved.problems.append(self._broken[0][0] if self._broken else problem)
+            return saved
+        if value == [] or (
+            isinstance(value, dict) and not is_reply(value) and value.keys() & _REQUEST_KEYS
+        ):
+            self._add_request(whole)
+        elif events := self._take(whole, value):
+            self._add_reply(whole if isinstance(value, dict) else _as_lines(events))
+        if [exchange.request for exchange in saved.exchanges] == [whole]:
+            saved.form = "json"
+        return saved
+
+    def _read_commands(self, text: Excerpt) -> None:
+        from seekmend.check.commands import COMMAND, read_command
+
+        offset = 0
+        while start := COMMAND.search(text.text, offset):
+            self._read_text(text.cut(offset, start.start()))
+            command = read_command(text, start)
+            self._url, offset = whole_url(command.url), command.end
+            if command.body and re.match(r"@[^-']", command.body.text):
+                cause = f"the body is in {command.body.text[1:100]}; give that file instead"
+                self._broken.append((self._source.problem(command.body.origin(0), cause), False))
+            elif command.body:
+                self._read_values(command.body)
+        self._read_text(text.cut(offset))
+
+    def _read_text(self, text: Excerpt) -> None:
+        if line := re.search(_REQUEST_LINE, text.text):
+            host = re.search(_HOST_LINE, text.text) if line[1].startswith("/") else None
+            self._url = whole_url(host[1] + line[1] if host else line[1])
+        if re.search(_SSE_DATA, text.text) and (start := re.search(_SSE_START, text.text)):
+            self._read_values(text.cut(0, start.start()))
+            self._add_reply(_events_only(text.cut(start.start())))
+        elif lines := list(re.finditer(_LOGGED_SSE, text.text)):
+            self._read_values(text.cut(0, lines[0].start()))
+            events = [text.cut(*line.span(1)) for line in lines]
+            self._add_reply(joined([*events, text.cut(len(text.text))], "\n\n"))
+        elif not self._read_values(text) and self._is_silent_reply(text):
+            self._add_reply(text.cut(0, 0))
+
+    def _is_silent_reply(self, text: Excerpt) -> bool:
+        """A stream in which nothing but keep-alives, or nothing at all, arrived."""
+        if text.text == self._source.text and re.fullmatch(_ONLY_COMMENTS, text.text):
+            return True
+        return bool(re.search(_STATUS_LINE, text.text))
+
+    def _read_values(self, text: Excerpt) -> bool:
+        """Take in each JSON value of a text, and say whether there was any."""
+        opening = re.compile(_JSON_START)
+        events: list[Excerpt] = []
+        offset, found = 0, False
+        while start := opening.search(text.text, offset):
+            found = True
+            try:
+                value, offset = DECODER.raw_decode(text.text, start.start())
+            except json.JSONDecodeError as error:
+                offset = text.text.find("\n", start.start()) + 1 or len(text.text)
+                line = text.cut(start.start(), offset)
+                if events:  # a broken event is a finding, not bad input
+                    events.append(line)
+                elif not self._skip_broken(text, error, line, offset):
+                    break
+                continue
+            if is_request(value) or (events and _is_whole_reply(value)):
+                self._add_events(events)
+            events += self._take(text.cut(start.start(), offset), value)
+        if events and (done := re.compile(r"\[DONE\]").search(text.text, offset)):
+            events.append(text.cut(*done.span()))
+        self._add_events(events)
+        return found
+
+    def _skip_broken(
+        self, text: Excerpt, error: json.JSONDecodeError, line: Excerpt, line_end: int
+    ) -> bool:
+        """Note a value that is not JSON, and say whether reading can go on after its first line."""
+        is_record = text.text.startswith('{"', line_end)
+        spans_lines = error.pos >= line_end and not is_record and line_end < len(text.text)
+        offset = min(error.pos, line_end - 1) if is_record else error.pos
+        matters = spans_lines or bool(re.search(_NAMES_A_REQUEST, line.text))
+        self._broken.append((self._not_json(text, offset, error.msg), matters))
+        if len(self._broken) >= MAX_BROKEN_VALUES:
+            raise InputError(self._broken[0][0])
+        # The rest of a broken value holds arrays of messages, which are not requests of their own.
+        return not spans_lines and (is_record or not line.text.rstrip().endswith((",", "[", "{")))
+
+    def _take(self, document: Excerpt, value: Any) -> list[Excerpt]:
+        """Keep the requests in one JSON value. Returns the events of a reply that it holds."""
+        if is_request(value):
+            self._add_request(document)
+        elif is_reply(value):
+            return [document]
+        elif is_har(value):
+            har = read_har(self._source, document, value)
+            self._saved.form = har.form
+            self._saved.exchanges += har.exchanges
+            self._saved.problems += har.problems
+        elif isinstance(value, list):
+            locator = Locator(document)
+            items = ((locator.value(f"[{index}]"), item) for index, item in enumerate(value))
+            return [event for item in items for event in self._take(*item)]
+        elif key := next((key for key in _WRAPPERS if member(value, key)), None):
+            self._url = whole_url(value.get("url")) or self._url
+            if isinstance(value[key], str):
+                self._read_values(Locator(document).string(key, value[key]))
+            else:
+                return self._take(Locator(document).value(key), value[key])
+        return []
+
+    def _add_request(self, request: Excerpt) -> None:
+        self._saved.exchanges.append(Exchange(request, None, self._url))
+
+    def _add_events(self, events: list[Excerpt]) -> None:
+        if events:
+            self._add_reply(_as_lines(events))
+            events.clear()
+
+    def _add_reply(self, reply: Excerpt) -> None:
+        exchanges = self._saved.exchanges
+        if not exchanges or exchanges[-1].reply:
+            exchanges.append(Exchange(url=self._url))
+        exchanges[-1].reply = reply
+
+    def _not_json(self, text: Excerpt, offset: int, reason: str) -> str:
+        cause = f"not JSON: {reason.removesuffix(' at').removesuffix(' starting')}"
+        return self._source.problem(text.origin(offset), cause)
+
+
+def _is_whole_reply(value: Any) -> bool:
+    kinds = (member(value, "object"), member(value, "type"))
+    return any(kind in ("chat.completion", "response", "message") for kind in kinds)
+
+
+def _as_lines(events: list[Excerpt]) -> Excerpt:
+    # In JSON a line break is only ever white space, so one can stand for the other.
+    spaces = str.maketrans("\r\n", "  ")
+    return joined([Excerpt(event.text.translate(spaces), event.origin) for event in events], "\n")
+
+
+def _events_only(stream: Excerpt) -> Excerpt:
+    if fence := re.search(_CLOSING_FENCE, stream.text):
+        stream = stream.cut(0, fence.start())
+    return stream.without(re.compile(_AROUND_EVENTS))

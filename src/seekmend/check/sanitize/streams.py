@@ -1,0 +1,118 @@
+"""Sanitizing a saved stream, event for event.
+
+A text or a call's arguments arrive in fragments that mean nothing alone. So the fragments of each
+are joined, sanitized as a whole, and cut again at the answering places.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from typing import Any
+
+from seekmend.check.locator import DECODER
+from seekmend.check.sanitize.bodies import Bodies, Clean, one_line
+from seekmend.check.sanitize.texts import recut, whole
+from seekmend.check.saved import member, objects
+
+#: An object in an event, and the key under which it holds a fragment.
+_Slot = tuple[dict[str, Any], str]
+
+_LINE = re.compile(r"(?P<field>data|event|id|retry|): ?(?P<value>.*)", re.S)
+_TEXT_KEYS = ("content", "reasoning_content", "reasoning", "text", "thinking")
+
+
+def clean_stream(text: str, bodies: Bodies) -> str:
+    try:
+        return one_line(bodies.clean(DECODER.decode(text))) + "\n"
+    except json.JSONDecodeError:
+        lines = list(_lines(text, bodies))
+    channels = _Channels()
+    for _, event in lines:
+        channels.add(event)
+    for (kind, *_), slots in channels.slots.items():
+        _redistribute(kind, slots, bodies)
+    return "\n".join(
+        head if event is None else head + one_line(bodies.clean(event)) for head, event in lines
+    )
+
+
+def _lines(text: str, bodies: Bodies) -> Iterator[tuple[str, Any]]:
+    """Each line as sanitized text, followed by the event that is still to be sanitized."""
+    # Lines of data that run on as one JSON value become one line.
+    text = re.sub(r"\r\n?", "\n", text)
+    text = re.sub(r"(?m)^data:.*(?:\ndata:.*)+", _run_on, text)
+    for line in text.split("\n"):
+        parts = _LINE.fullmatch(line)
+        field, value = (parts["field"], parts["value"]) if parts else (None, line)
+        head = "" if field is None else f"{field}: "
+        if field == "event":
+            yield head + bodies.stand_ins.word(value.strip()), None
+        elif field not in ("data", None):
+            yield head + bodies.stand_ins.text(value), None
+        elif value.strip() == "[DONE]":
+            yield head + "[DONE]", None
+        elif isinstance(event := _parsed(value), dict):
+            yield head, event
+        else:
+            yield head + whole(bodies.texts.arguments(value)), None
+
+
+def _run_on(lines: re.Match[str]) -> str:
+    line = lines[0].replace("\ndata:", " ")
+    return lines[0] if _parsed(line.removeprefix("data:")) is None else line
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return DECODER.decode(text)
+    except json.JSONDecodeError:
+        return None
+
+
+class _Channels:
+    """The fragments of a stream, by what they are part of."""
+
+    def __init__(self) -> None:
+        self.slots: defaultdict[tuple[str, ...], list[_Slot]] = defaultdict(list)
+        #: The id last seen at a call's index. Some hosts send several calls under one index.
+        self._call_ids: dict[str, str] = {}
+
+    def add(self, event: Any) -> None:
+        for choice in objects(member(event, "choices")):
+            place = repr(choice.get("index"))
+            self._add_texts(choice.get("delta"), place)
+            for call in objects(member(choice, "delta", "tool_calls")):
+                index = f"{place} {call.get('index')!r}"
+                call_id = self._call_ids[index] = str(call.get("id") or self._call_ids.get(index))
+                self._add("name", call.get("function"), "name", index, call_id)
+                self._add("arguments", call.get("function"), "arguments", index, call_id)
+        block = repr(member(event, "index"))
+        self._add_texts(member(event, "content_block"), block)
+        self._add_texts(member(event, "delta"), block)
+        self._add("arguments", member(event, "delta"), "partial_json", block)
+        kind = str(member(event, "type"))
+        part = repr((member(event, "output_index"), member(event, "content_index")))
+        self._add("arguments" if "arguments" in kind else "prose", event, "delta", kind, part)
+
+    def _add_texts(self, holder: Any, place: str) -> None:
+        for key in _TEXT_KEYS:
+            self._add("prose", holder, key, place)
+
+    def _add(self, kind: str, holder: Any, key: str, *place: str) -> None:
+        if isinstance(fragment := member(holder, key), str) and fragment:
+            self.slots[kind, key, *place].append((holder, key))
+
+
+def _redistribute(kind: str, slots: list[_Slot], bodies: Bodies) -> None:
+    sanitize = getattr(bodies.texts, kind)
+    fragments = [holder[key] for holder, key in slots]
+    if kind != "prose" and all(later.startswith(sooner) for sooner, later in pairwise(fragments)):
+        text, ends = recut(sanitize(fragments[-1]), map(len, fragments))  # snapshots, or repeats
+        cleaned = [text[:end] for end in ends]
+    else:
+        text, ends = recut(sanitize("".join(fragments)), accumulate(map(len, fragments)))
+        cleaned = [text[start:end] for start, end in pairwise([0, *ends])]
+    for (holder, key), fragment in zip(slots, cleaned, strict=True):
+        holder[key] = Clean(fragment)

@@ -1,0 +1,43 @@
+"""`seekmend explain`."""
+
+from difflib import get_close_matches
+
+import click
+
+from seekmend.core.catalog import CODES, code_for_error
+from seekmend.core.errors import InputError
+from seekmend.files import read_text
+from seekmend.reports.explain import codes_mentioned, codes_named, render_code, render_list
+
+
+@click.command("explain", context_settings={"ignore_unknown_options": True})
+@click.argument("words", nargs=-1, metavar='[CODE | "ERROR" | -]')
+def command(words: tuple[str, ...]) -> None:
+    """Explain a finding's code, or give the cause and the cure of a DeepSeek error.
+
+    Codes of deepseek-protocol-doctor and deepseek-compat-kit work too, in any case. An error may
+    be pasted with whatever your client wrapped around it, or piped in with -. With no argument,
+    every code is listed.
+
+    \b
+    Example:
+      seekmend explain REASONING_CONTENT_MISSING
+      seekmend explain 'Thinking mode does not support this tool_choice'
+      python app.py 2>&1 | seekmend explain -
+    """
+    if not words:
+        click.echo(render_list(CODES.values()), nl=False)
+        return
+    text = read_text("-") if words == ("-",) else " ".join(words)
+    codes = codes_named(text, CODES) or code_for_error(text) or codes_mentioned(text, CODES)
+    if not codes:
+        raise InputError(_advice(text))
+    click.echo("\n".join(map(render_code, codes)), nl=False)
+
+
+def _advice(text: str) -> str:
+    if len(text.split()) != 1:
+        return "no rule knows this error; save the request and run `seekmend check` on it"
+    close = get_close_matches(text.strip().upper()[:80], CODES)
+    suggestion = f"did you mean {' or '.join(close)}?" if close else "`seekmend explain` lists them"
+    return f"no such code; {suggestion}"

@@ -1,0 +1,57 @@
+"""`seekmend fix`."""
+
+from typing import Any
+
+import click
+
+from seekmend.check.reading import read
+from seekmend.check.requests import mend_requests
+from seekmend.check.saved import Settings
+from seekmend.cli.check import base_url_flag, refuse_same_file, show, show_problems, thinking_flag
+from seekmend.cli.rule_flags import rule_flags
+from seekmend.core.errors import InputError
+from seekmend.files import write_text
+from seekmend.reports.text import render_changes
+
+
+@click.command("fix")
+@click.argument("file")
+@click.option("-o", "--out", metavar="FILE", help="Write the mended request here.")
+@click.option("--in-place", is_flag=True, help="Replace FILE, if it holds a request and no more.")
+@click.option(
+    "--entry",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Mend only this entry of a HAR file or log, as `check` numbers them.",
+)
+@thinking_flag
+@base_url_flag
+@rule_flags
+def command(file: str, out: str | None, in_place: bool, entry: int | None, **settings: Any) -> int:
+    """Print a saved request, mended, and list the changes on standard error.
+
+    FILE is anything that `check` reads; several requests come out one a line. No reasoning,
+    arguments or results are made up. Exits 1 if errors remain.
+
+    \b
+    Example:
+      seekmend fix request.json > mended.json
+      seekmend fix capture.har --entry 3 -o mended.json
+    """
+    if in_place and (out or file == "-"):
+        raise click.UsageError("--in-place needs a file, and cannot go with --out")
+    refuse_same_file(file, out, "use --in-place to replace it")
+    saved = read(file)
+    mended = mend_requests(saved, Settings(**settings), entry)
+    if in_place and saved.form != "json":
+        raise InputError(f"{file}: --in-place would lose all but the request; use --out")
+    if in_place:
+        if mended.changed:
+            write_text(file, mended.text)
+    elif out and out != "-":
+        write_text(out, mended.text)
+    else:
+        click.echo(mended.text.encode(), nl=False)
+    show(render_changes(mended.found, mended.remaining), err=True)
+    show_problems(saved.problems)
+    return 2 if saved.problems else int(not mended.remaining[0].ok)

@@ -1,0 +1,76 @@
+"""Reports for a terminal. Each finding starts with `file:line:column:`, as a compiler's does."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from click import style
+
+from seekmend.core.findings import Finding
+from seekmend.core.redact import printable
+from seekmend.core.report import Report
+from seekmend.reports import Located, Place
+
+OFFICIAL_ONLY = "holds only on the official host"
+_COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
+
+
+def render_text(results: list[Located]) -> str:
+    """Coloured text; `click.echo` takes the colours out where they are not wanted."""
+    return "\n".join("".join(f"{line}\n" for line in _report(*result)) for result in results)
+
+
+def render_changes(result: Located, remaining: Located) -> str:
+    """What `fix` changed, and then the errors that it could not mend."""
+    (report, places), (unmended, _) = result, remaining
+    lines = [
+        _headline(report.source, place, style("mended", "green", bold=True), finding, finding.mend)
+        for finding, place in zip(report.findings, places, strict=True)
+        if finding.mend
+    ]
+    changes = counted(len(lines), "change")
+    lines += _findings(*remaining)
+    errors = counted(len(unmended.findings), "error")
+    return "\n".join([*lines, f"{printable(report.source)}: {changes}, {errors} left\n"])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _report(report: Report, places: list[Place]) -> Iterator[str]:
+    yield from _findings(report, places)
+    severities = [finding.severity for finding in report.findings]
+    counts = ", ".join(counted(severities.count(severity), severity) for severity in _COLOURS)
+    verdict = style("PASS", "green", bold=True) if report.ok else style("FAIL", "red", bold=True)
+    yield f"{verdict} {printable(report.source)} ({report.kind}): {counts}"
+    for facts in report.facts.get("entries", [report.facts]):
+        yield "  " + printable(" ".join(f"{name}={_fact(value)}" for name, value in facts.items()))
+
+
+def _findings(report: Report, places: list[Place]) -> Iterator[str]:
+    labels = {name: style(name, colour, bold=True) for name, colour in _COLOURS.items()}
+    for finding, place in zip(report.findings, places, strict=True):
+        yield _headline(report.source, place, labels[finding.severity], finding, finding.message)
+        notes = [f"at fault: {finding.party}"]
+        if "entry" in place:
+            notes.append(f"entry {place['entry']}")
+        if finding.official_only:
+            notes.append(OFFICIAL_ONLY)
+        yield f"  {'; '.join(notes)}"
+        yield f"  hint: {finding.hint}"
+        if finding.mend:
+            yield f"  seekmend's mend: {printable(finding.mend)}"
+
+
+def _headline(source: str, place: Place, label: str, finding: Finding, text: str) -> str:
+    code = f"{finding.code} ({finding.kit_code})" if finding.kit_code else finding.code
+    subject = f" [{finding.subject}]" if finding.subject else ""
+    rest = f"{code} {finding.path}".rstrip() + f": {text}{subject}"
+    return f"{printable(source)}:{place['line']}:{place['column']}: {label} {printable(rest)}"
+
+
+def _fact(value: Any) -> str:
+    if isinstance(value, str) and value and " " not in value:
+        return value
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

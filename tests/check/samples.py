@@ -1,0 +1,91 @@
+"""One faulty request and one stream, and the ways in which people's tools write them down."""
+
+import base64
+import json
+import re
+import shlex
+
+URL = "https://api.deepseek.com/chat/completions"
+AWKWARD = 'it\'s "5" ^ 100%x & $HOME `a` \\n\\ \n é 中 😀 !'
+REQUEST = {
+    "model": "deepseek-flash",
+    "messages": [
+        {"role": "user", "content": AWKWARD},
+        {"role": "developer", "content": "Be brief"},
+    ],
+}
+COMPACT = json.dumps(REQUEST, ensure_ascii=False)
+PRETTY = json.dumps(REQUEST, ensure_ascii=False, indent=2)
+
+
+def chunk(delta, finish=None):
+    choice = {"index": 0, "delta": delta, "finish_reason": finish}
+    return {"object": "chat.completion.chunk", "choices": [choice]}
+
+
+def sse(chunks):
+    return "".join(f"data: {json.dumps(event)}\n\n" for event in chunks) + "data: [DONE]\n\n"
+
+
+CHUNKS = [
+    chunk({"role": "assistant", "content": "Hel"}),
+    chunk({"content": "lo"}),
+    chunk({}, "stop"),
+]
+STREAM = sse(CHUNKS)
+
+
+def har(*entries):
+    return json.dumps({"log": {"version": "1.2", "entries": list(entries)}}, indent=1)
+
+
+def entry(request, reply="", url=URL, encoded=False):
+    def body(text):
+        if encoded:
+            return {"text": base64.b64encode(text.encode()).decode(), "encoding": "base64"}
+        return {"text": text}
+
+    return {
+        "request": {"method": "POST", "url": url, "postData": body(request)},
+        "response": {"status": 200, "content": body(reply)},
+    }
+
+
+def ansi_c(text):
+    escaped = text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n")
+    return "$'" + escaped.replace("!", "\\u0021").replace("é", "\\xe9") + "'"
+
+
+def double_quoted(text):
+    return '"' + re.sub(r'[\\"$`]', r"\\\g<0>", text) + '"'
+
+
+def for_cmd(text):
+    text = re.sub(r'[\\"]', r"\\\g<0>", text)
+    text = re.sub(r"[^\w\s\-:=+~'/.,?;()*`]", r"^\g<0>", text, flags=re.ASCII)
+    return '^"' + re.sub(r"%(?=\w)", "%^", text).replace("\n", "^\n\n") + '^"'
+
+
+def for_powershell(text):
+    units = memoryview(re.sub(r'[`$"]', r"`\g<0>", text).encode("utf-16")[2:]).cast("H")
+    return '"' + "".join(chr(u) if 31 < u < 127 else f"$([char]{u})" for u in units) + '"'
+
+
+def commands(body):
+    """By name: a command that posts `body` to `URL`."""
+    by_hand = re.sub(r'(\\*)"', r'\1\1\\"', body)
+    doubled = body.replace("'", "''")
+    return {
+        "bash": f"curl {URL} \\\n  -H 'Accept: */*' \\\n  -d {shlex.quote(body)}\n",
+        "bash ansi-c": f"curl '{URL}' --data-raw {ansi_c(body)} --compressed",
+        "bash double quotes": f"$ curl -sd {double_quoted(body)} -x http://proxy:1 {URL}",
+        "bash joined flag": f"curl --url {URL} --data={shlex.quote(body)} | jq .",
+        "here document": f"curl {URL} -d @- <<'EOF'\n{body}\nEOF\n",
+        "cmd": f"curl {for_cmd(URL)} ^\n  -H {for_cmd('a: b')} ^\n  --data-raw {for_cmd(body)}",
+        "cmd by hand": f'curl {URL} ^\r\n -d "{by_hand}"',
+        "powershell": "$session = New-Object Microsoft.PowerShell.Commands.WebRequestSession\n"
+        f'Invoke-WebRequest -UseBasicParsing -Uri "{URL}" `\n-Method "POST" `\n'
+        '-Headers @{\n"origin"="https://example.com"\n  "a"="}"\n} `\n'
+        f"-Body ([System.Text.Encoding]::UTF8.GetBytes({for_powershell(body)}))",
+        "powershell curl": f"curl.exe {URL} `\n  -d '{doubled}'",
+    }
