@@ -1,4 +1,4 @@
-"""Installing and removing the DSH plugin and the Agent Skill, as a plan that is shown and applied."""
+"""Installing and removing the DSH plugin and the Agent Skill, as changes that can be shown."""
 
 import os
 import sys

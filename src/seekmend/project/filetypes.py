@@ -63,6 +63,6 @@ def is_python_manifest(path: PurePosixPath) -> bool:
 
 
 def ecosystem(path: PurePosixPath) -> str | None:
-    if path.suffix.lower() in _JS or path.name == "package.json":
+    if path.suffix.lower() in _JS or path.name.lower() == "package.json":
         return "js"
     return "python" if path.suffix.lower() in _PYTHON or is_python_manifest(path) else None

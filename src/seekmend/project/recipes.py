@@ -39,9 +39,14 @@ class Launch(Struct, frozen=True, forbid_unknown_fields=True):
     programs: tuple[str, ...]
     #: - `json-variable`: the settings and overrides, merged, as the value of `variable`.
     #: - `toml-options`: the same, as one `option key=value` for each key.
-    #: - `file`: the overrides in a temporary file, named by `option` or `variable`.
+    #: - `file`: the overrides in a temporary file, named by `option`.
     #: - `env-in-file`: the same, with the environment repeated under its key `env`.
-    settings_by: Literal["json-variable", "toml-options", "file", "env-in-file"] | None = None
+    #: - `folder`: the overrides as `file` in `own_folder` under home, named by `variable`.
+    settings_by: (
+        Literal["json-variable", "toml-options", "file", "env-in-file", "folder"] | None
+    ) = None
+    own_folder: str = ""
+    file: str = ""
     option: str = ""
     variable: str = ""
     #: Settings that only `run` needs.
@@ -49,8 +54,8 @@ class Launch(Struct, frozen=True, forbid_unknown_fields=True):
     #: A first word that is no option names a profile, and has to stay first.
     after_profile: bool = False
     env: dict[str, str] = {}
-    #: Variables that the client needs, each with the folder under home to use if it is unset.
-    home_folders: dict[str, str] = {}
+    #: Variables that the client needs, each with the path under home to use if it is unset.
+    home_paths: dict[str, str] = {}
 
 
 class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

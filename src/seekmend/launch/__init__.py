@@ -1,0 +1,1 @@
+"""A proxy around another program."""
