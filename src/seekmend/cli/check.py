@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 import click
 
-from seekmend.check.reading import read
-from seekmend.check.requests import check_requests
-from seekmend.check.saved import Saved, Settings, whole_url
+from seekmend.saved.reading import read
+from seekmend.saved.requests import check_requests
+from seekmend.saved.contents import Saved, Settings, whole_url
 from seekmend.cli.rule_flags import rule_flags
 from seekmend.core.errors import InputError
 from seekmend.core.redact import printable

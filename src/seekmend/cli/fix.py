@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from seekmend.check.reading import read
-from seekmend.check.requests import mend_requests
-from seekmend.check.saved import Settings
+from seekmend.saved.reading import read
+from seekmend.saved.requests import mend_requests
+from seekmend.saved.contents import Settings
 from seekmend.cli.check import base_url_flag, refuse_same_file, show, show_problems, thinking_flag
 from seekmend.cli.rule_flags import rule_flags
 from seekmend.core.errors import InputError

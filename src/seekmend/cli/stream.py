@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from seekmend.check.replies import check_replies, read_request
-from seekmend.check.saved import Settings
+from seekmend.saved.replies import check_replies, read_request
+from seekmend.saved.contents import Settings
 from seekmend.cli.check import base_url_flag, report, report_flags
 from seekmend.cli.rule_flags import rule_flags
 

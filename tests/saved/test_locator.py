@@ -2,8 +2,8 @@ import json
 import random
 import re
 
-from seekmend.check.excerpts import Excerpt, Source, joined
-from seekmend.check.locator import DECODER, Locator
+from seekmend.saved.excerpts import Excerpt, Source, joined
+from seekmend.saved.locator import DECODER, Locator
 from seekmend.core.schema.walk import json_path
 
 

@@ -5,11 +5,11 @@ import subprocess
 import pytest
 import zstandard
 
-from seekmend.check.excerpts import Source
-from seekmend.check.locator import Locator
-from seekmend.check.reading import parse, read
+from seekmend.saved.excerpts import Source
+from seekmend.saved.locator import Locator
+from seekmend.saved.reading import parse, read
 from seekmend.core.errors import InputError
-from tests.check.samples import (
+from tests.saved.samples import (
     CHUNKS,
     COMPACT,
     PRETTY,
@@ -154,7 +154,7 @@ def test_deep_nesting_is_refused():
 
 
 def test_a_small_file_may_not_unpack_without_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("seekmend.check.reading.MAX_FILE_BYTES", 2**20)
+    monkeypatch.setattr("seekmend.saved.reading.MAX_FILE_BYTES", 2**20)
     path = tmp_path / "session.zstd"
     path.write_bytes(zstandard.compress(b" " * 2**22))
     with pytest.raises(InputError, match="unpacks to more than 1 MiB"):

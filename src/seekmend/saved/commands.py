@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from seekmend.check.excerpts import Excerpt, joined
+from seekmend.saved.excerpts import Excerpt, joined
 
 COMMAND = re.compile(
     r"^[ \t]*(?:[^\n{\"]{0,200}?[$>%#] ?)?"  # a prompt

@@ -4,7 +4,7 @@ import json
 import re
 from functools import cache
 
-from seekmend.check.excerpts import Excerpt
+from seekmend.saved.excerpts import Excerpt
 
 #: Reads JSON for its shape. Python refuses to convert thousands of digits, so they are cut.
 DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits[:40]))

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from seekmend.check.excerpts import Excerpt, Source
+from seekmend.saved.excerpts import Excerpt, Source
 from seekmend.core.profiles import OFFICIAL_URL
 
 _EVENT_TYPES = ("message_", "content_block_", "response.", "ping", "error")

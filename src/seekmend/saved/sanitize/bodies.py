@@ -4,10 +4,10 @@ import json
 import re
 from typing import Any
 
-from seekmend.check.sanitize import vocabulary as known
-from seekmend.check.sanitize.schemas import Schemas
-from seekmend.check.sanitize.stand_ins import StandIns
-from seekmend.check.sanitize.texts import Texts, whole
+from seekmend.saved.sanitize import vocabulary as known
+from seekmend.saved.sanitize.schemas import Schemas
+from seekmend.saved.sanitize.stand_ins import StandIns
+from seekmend.saved.sanitize.texts import Texts, whole
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[-+]\d\d:\d\d)?", re.ASCII)
 _KIT_CODE = re.compile("DSK_(?:REASONING|SCHEMA)_00[1-4]")

@@ -4,11 +4,11 @@ import json
 import re
 from typing import Any
 
-from seekmend.check.dsh import read_conversation
-from seekmend.check.excerpts import Excerpt, Source, joined
-from seekmend.check.har import is_har, read_har
-from seekmend.check.locator import DECODER, Locator
-from seekmend.check.saved import Exchange, Saved, is_reply, is_request, member, whole_url
+from seekmend.saved.dsh import read_conversation
+from seekmend.saved.excerpts import Excerpt, Source, joined
+from seekmend.saved.har import is_har, read_har
+from seekmend.saved.locator import DECODER, Locator
+from seekmend.saved.contents import Exchange, Saved, is_reply, is_request, member, whole_url
 from seekmend.core.errors import InputError
 from seekmend.files import MAX_FILE_BYTES, decode, read_bytes
 
@@ -102,7 +102,7 @@ class _Reader:
         return saved
 
     def _read_commands(self, text: Excerpt) -> None:
-        from seekmend.check.commands import COMMAND, read_command
+        from seekmend.saved.commands import COMMAND, read_command
 
         offset = 0
         while start := COMMAND.search(text.text, offset):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
-from seekmend.check.sanitize.stand_ins import StandIns
+from seekmend.saved.sanitize.stand_ins import StandIns
 
 #: A stretch of the original, and what stands for it.
 Piece = tuple[str, str]

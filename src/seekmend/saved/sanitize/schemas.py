@@ -4,9 +4,9 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from seekmend.check.sanitize.stand_ins import StandIns
-from seekmend.check.sanitize.texts import Texts
-from seekmend.check.sanitize.vocabulary import (
+from seekmend.saved.sanitize.stand_ins import StandIns
+from seekmend.saved.sanitize.texts import Texts
+from seekmend.saved.sanitize.vocabulary import (
     SCHEMA_MAPS,
     SCHEMA_VALUES,
     SCHEMA_WORDS,

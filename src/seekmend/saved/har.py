@@ -5,9 +5,9 @@ import json
 import re
 from typing import Any
 
-from seekmend.check.excerpts import Excerpt, Source
-from seekmend.check.locator import DECODER, Locator
-from seekmend.check.saved import Exchange, Saved, is_request, member, whole_url
+from seekmend.saved.excerpts import Excerpt, Source
+from seekmend.saved.locator import DECODER, Locator
+from seekmend.saved.contents import Exchange, Saved, is_request, member, whole_url
 from seekmend.core.errors import InputError
 from seekmend.files import decode
 

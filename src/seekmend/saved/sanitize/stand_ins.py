@@ -9,7 +9,7 @@ import secrets
 from hashlib import blake2b
 from urllib.parse import urlsplit
 
-from seekmend.check.sanitize.vocabulary import (
+from seekmend.saved.sanitize.vocabulary import (
     KEYS,
     ROUTE_WORDS,
     SCHEMA_KEYWORDS,
@@ -17,7 +17,7 @@ from seekmend.check.sanitize.vocabulary import (
     WORDS,
     WRAPPER_KEYS,
 )
-from seekmend.check.saved import whole_url
+from seekmend.saved.contents import whole_url
 from seekmend.core.catalog import code_for_error
 from seekmend.core.profiles import MODELS, OFFICIAL_URL, RELAY, profile_for
 
