@@ -1,0 +1,41 @@
+"""One request as the terminal, the log, `diagnose`, the page and the metrics see it."""
+
+from msgspec import Struct
+
+from seekmend.core.findings import Finding
+from seekmend.core.options import DialectName
+from seekmend.core.streams.reply import Usage
+
+
+class Event(Struct, gc=False):
+    """Holds no prompt, result, reasoning or key, so it may be kept.
+
+    Live, `path`, `model` and a finding's `subject` and `path` can hold names from the traffic:
+    show them as text. An event that was read from a log has none.
+    """
+
+    #: When the request came, in seconds since 1970.
+    time: float
+    #: Eight hex digits, the same for every request of a conversation.
+    conversation: str
+    #: Its place in the conversation, from 1.
+    turn: int
+    path: str
+    dialect: DialectName
+    model: str
+    stream: bool
+    status: int
+    attempts: int = 1
+    #: How many turns got their reasoning back.
+    restored: int = 0
+    usage: Usage | None = None
+    seconds: float = 0.0
+    first_token: float | None = None
+    #: The record's findings, then the `CACHE_` ones.
+    findings: list[Finding] = []
+    #: Those not reported before in this conversation.
+    fresh: list[Finding] = []
+    #: Prompt tokens that were billed as a miss because this request broke the prefix.
+    lost: int = 0
+    #: The digests for the log, as JSON. Only a tracker with `logged=True` fills it.
+    outline: bytes = b""
