@@ -43,7 +43,7 @@ def as_text(value: Any) -> str:
 
 
 def digest(text: str | bytes | msgspec.Raw) -> bytes:
-    return xxh3_128_digest(text)
+    return xxh3_128_digest(text.encode() if isinstance(text, str) else text)
 
 
 def _plain_number(text: str) -> float | int:

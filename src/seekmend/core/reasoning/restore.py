@@ -57,7 +57,9 @@ class Restorer:
         trimmed = [at for at, turn in enumerate(turns) if turn.note == TRIM]
         first = trimmed[-1] + 1 if trimmed else 0
         entries: list[Entry] = []
-        restored, filled, done = [], [], 0
+        restored: list[PastTurn] = []
+        filled: list[PastTurn] = []
+        done = 0
         for at, turn in enumerate(turns):
             if not (thinking or turn.references):
                 continue

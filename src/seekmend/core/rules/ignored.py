@@ -29,12 +29,33 @@ MAX_TOKENS_MISSING = Code(
 
 _ALWAYS_READ = frozenset({"model", "tools", "tool_choice"})
 _HARMLESS = frozenset(
-    ["cache_control", "client_metadata", "context_management", "dsh_plugin_packages", "dsh_session_log", "include", "metadata", "prompt_cache_key", "safety_identifier", "service_tier", "store", "user"]
+    [
+        "cache_control",
+        "client_metadata",
+        "context_management",
+        "dsh_plugin_packages",
+        "dsh_session_log",
+        "include",
+        "metadata",
+        "prompt_cache_key",
+        "safety_identifier",
+        "service_tier",
+        "store",
+        "user",
+    ]
 )
 _THINKING_SWITCHES = ("enable_thinking", "reasoning", "thinking", "chat_template_kwargs")
 _KNOWN = _HARMLESS.union(
     _THINKING_SWITCHES,
-    ["logit_bias", "max_completion_tokens", "max_tokens", "parallel_tool_calls", "reasoning_effort", "response_format", "top_k"],
+    [
+        "logit_bias",
+        "max_completion_tokens",
+        "max_tokens",
+        "parallel_tool_calls",
+        "reasoning_effort",
+        "response_format",
+        "top_k",
+    ],
 )
 _INNER = (
     ("thinking", "budget_tokens"),

@@ -50,8 +50,9 @@ def check_fields(item: Item) -> None:
             if block.get("type") == "thinking":
                 as_string(item, f".content[{index}]", block, "thinking", required=True)
                 as_string(item, f".content[{index}]", block, "signature")
-    elif value.get("type") == "reasoning" and isinstance(text := value.get("content"), str):
-        if item.mends(FIELD_TYPE, ".content", "made it a `reasoning_text` part"):
+    elif value.get("type") == "reasoning":
+        text = value.get("content")
+        if isinstance(text, str) and item.mends(FIELD_TYPE, ".content", "made it a text part"):
             dialect.set_reasoning(value, text, "", ())
     for call in dialect.calls(value):
         as_string(item, call.path, call.node, dialect.call_id)

@@ -1,6 +1,6 @@
 """Every call is followed at once by its one result, and every result follows its call."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from seekmend.core.findings import Code
 from seekmend.core.request.entry import Entry
@@ -82,7 +82,7 @@ def _calls_last(request: Request) -> list[Entry]:
         list(run)
         for _, run in groupby(request.entries, lambda each: each.role in ("assistant", "reasoning"))
     ]
-    for run, following in zip(runs, runs[1:], strict=False):
+    for run, following in pairwise(runs):
         answered = {call_id for entry in following for call_id in entry.results}
         called = [
             at for at, entry in enumerate(run) if entry.calls and entry.calls[0].id in answered
