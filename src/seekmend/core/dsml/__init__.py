@@ -2,7 +2,8 @@
 
 A `Scanner` gives each channel of a reply to a `Lane`. The lane passes prose on, asks `quotation`
 whether a `<` is quoted, and holds what `blocks` reads from there. `calls` types and validates a
-block, and at the finish `verdict` decides what the held pieces were. docs/dsml.md has the policy.
+block. At the finish `enclosure` looks for quotation that only its closer shows, and `verdict`
+decides what the held pieces were. docs/dsml.md has the policy.
 """
 
 from seekmend.core.dsml.calls import ToolCall

@@ -4,10 +4,9 @@ import re
 
 from msgspec import Struct
 
-from seekmend.core.dsml.tags import Tag, attributes_of
+from seekmend.core.dsml.tags import PATTERNS, Tag, attributes_of
 from seekmend.core.dsml.tape import Reading, Tape
 
-_ANGLE = re.compile("<")
 _NAME_END = re.compile(r"[<{`\n]")
 _JSON_MARK = re.compile('["{}<]')
 _STRING_MARK = re.compile(r'["\\]')
@@ -194,7 +193,7 @@ class BlockReader:
     def _take_value(self, *, marked: bool) -> Reading[str]:
         tape, depth = self._tape, 1
         taken: list[str] = []
-        while (yield from tape.until(_ANGLE, taken)):
+        while (yield from tape.until(PATTERNS.parameter_start, taken)):
             tag = yield from tape.tag()
             if not tag or tag.kind != "parameter" or not tag.whole:
                 taken.append(tape.take(1))

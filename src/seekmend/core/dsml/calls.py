@@ -57,7 +57,10 @@ class Request:
         return self._judged[block.text]
 
     def _judge(self, block: Block) -> Calls | Refusal | None:
-        if self._is_echo and self._is_echo(block.text):
+        # A model drops the carriage returns of a file that it repeats.
+        if self._is_echo and any(
+            map(self._is_echo, {block.text, block.text.replace("\n", "\r\n")})
+        ):
             return None
         calls = self.spell_out(block)
         if not isinstance(calls, Refusal):

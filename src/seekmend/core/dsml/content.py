@@ -7,7 +7,7 @@ from typing import Literal
 from seekmend.core.dsml.lane import Lane, Role
 
 _OPENER, _CLOSER = "<think>", "</think>"
-_UNQUOTED_CLOSER = re.compile(f"(?<!`){_CLOSER}")
+_UNQUOTED_CLOSER = re.compile(f"(?<!(?<!`)`){_CLOSER}")
 
 
 class Content:
@@ -55,7 +55,7 @@ class Content:
         window = self._recent + text
         closer = _UNQUOTED_CLOSER.search(window, max(len(self._recent) - len(_CLOSER) + 1, 0))
         if not closer:
-            self._recent = window[-len(_CLOSER) :]
+            self._recent = window[-len(_CLOSER) - 1 :]
             return thought.feed(text)
         cut = closer.end() - len(self._recent)
         self.stage = "pausing"

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from seekmend.core.dsml.blocks import Block, BlockReader
 from seekmend.core.dsml.calls import Request
+from seekmend.core.dsml.enclosure import enclosed_until
 from seekmend.core.dsml.quotation import Quotation
 from seekmend.core.dsml.tags import PATTERNS, Tag
 from seekmend.core.dsml.tape import HoldExceededError, Reading, Tape
@@ -55,6 +56,8 @@ class Lane:
         self._reader: BlockReader | None = None
         self._released: list[str] = []
         self._steps: Reading[None] | None = None
+        #: How many pieces of prose came before the first firm block.
+        self._before_kept = 0
 
     def feed(self, text: str) -> str:
         if self.overflowed:
@@ -94,6 +97,18 @@ class Lane:
             else:
                 self._release(piece.text, is_marked_block=bool(piece.block and piece.block.marked))
                 self._tape.room += len(piece.text)
+
+    def drop_enclosed(self) -> None:
+        """A firm block is text after all if what follows closes a quotation around it."""
+        if not self.kept:
+            return
+        before = "".join(self._quotation.read[: self._before_kept])
+        left = enclosed_until(before, "".join(each.text for each in self.kept if not each.block))
+        for index, piece in enumerate(self.kept):
+            if piece.block and left <= 0:
+                break
+            left -= 0 if piece.block else len(piece.text)
+            self.kept[index] = Piece(piece.text)
 
     def take_released(self) -> str:
         released = "".join(self._released)
@@ -229,6 +244,8 @@ class Lane:
             alone = begins_line and block.opener_ends_line and not quotation.open_span
             alone &= self._role == "answer" and tag.marked and tag.kind == "root" and block.closed
             self.tail.append(Piece(block.text, block, stands_alone=alone))
+            if not self.kept:
+                self._before_kept = len(quotation.read)
         else:
             announced = begins_line or glued or block.opener_ends_line
             self.tail.append(Piece(block.text, None, tag, announced, glued))

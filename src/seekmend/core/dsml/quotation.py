@@ -14,6 +14,8 @@ class Quotation:
 
     def __init__(self, unread: list[str]) -> None:
         self.unread = unread
+        #: The prose before this place.
+        self.read: list[str] = []
         #: Only blanks come before this place on its line.
         self.begins_line = True
         #: No blank comes directly before this place.
@@ -23,18 +25,21 @@ class Quotation:
         self._fence = ""
         self._closer_indent = 0
         self._on_opening_line = False
-        self._in_quoted_line = False
+        self._in_quoted_line = self._has_quote_mark = False
         self._line_is_new = True
+        #: A `>` line ended in a root, so the rest of its paragraph is quoted too.
+        self._runs_on = False
 
     def is_quoted(self) -> bool:
         """Catch up. Ask only where a `<` comes next, so that no run of backticks is split."""
         if text := "".join(self.unread):
             self.unread.clear()
+            self.read.append(text)
             *lines, last = text.split("\n")
             for line in lines:
                 self._read(line, ends=True)
                 self._line_is_new = self.begins_line = True
-                self._on_opening_line = self._in_quoted_line = False
+                self._on_opening_line, self._in_quoted_line = False, self._runs_on
             self._read(last, ends=False)
             self.glued = not text[-1].isspace()
         return bool(self._fence) or self._in_quoted_line
@@ -60,13 +65,16 @@ class Quotation:
             return
         if is_new:
             if ends and not bare:
-                self.open_span = ""
-            elif _QUOTED_LINE.match(part):
-                self._in_quoted_line = True
+                self.open_span, self._runs_on = "", False
+            elif quoted := _QUOTED_LINE.match(part):
+                self._in_quoted_line, self._has_quote_mark = True, quoted[0].endswith(">")
+                self._runs_on &= not self._has_quote_mark
             elif opener := _FENCE.match(part):
                 self._fence, self._on_opening_line, self.open_span = opener[3], True, ""
                 self._closer_indent = 3 + (opener.end(2) if opener[2] else 0)
                 part = part[opener.end() :]
+        if ends and self._in_quoted_line and self._has_quote_mark:
+            self._runs_on |= bool(PATTERNS.ending_root.search(part))
         if "`" in part and not self._in_quoted_line and not self._fence.startswith("~"):
             self._read_backticks(part)
 

@@ -58,7 +58,7 @@ class _Patterns:
     @cached_property
     def start(self) -> re.Pattern[str]:
         roots = "|".join(_or_its_start(*root, ">") for root in _ROOTS)
-        return re.compile(f"<(?:{self.marked_start.pattern[1:]}|{roots})")
+        return re.compile(f"<(?:{self.marked_start.pattern[1:]}| ?(?:{roots}))")
 
     @cached_property
     def unfinished(self) -> re.Pattern[str]:
@@ -68,7 +68,9 @@ class _Patterns:
     @cached_property
     def tag(self) -> re.Pattern[str]:
         marker = rf"(?P<marker>{_MARKER}|{_BARS}DSML(?![^\r\n]))"
-        return re.compile(rf"<(?P<slash>/?){marker}?{_NAME}(?:(?P<whole>>)|(?![^<\r\n]))")
+        # With its marker stripped, a tag of V4.1 keeps the space.
+        lead = f"(?:{marker}| (?=calls>|invoke|parameter))?"
+        return re.compile(rf"<(?P<slash>/?){lead}{_NAME}(?:(?P<whole>>)|(?![^<\r\n]))")
 
     @cached_property
     def token(self) -> re.Pattern[str]:
@@ -87,6 +89,16 @@ class _Patterns:
     @cached_property
     def closing_line(self) -> re.Pattern[str]:
         return re.compile(f"</{_MARKER}{_NAME}>")
+
+    @cached_property
+    def ending_root(self) -> re.Pattern[str]:
+        return re.compile(rf"<{_MARKER}(?:{'|'.join(_ROOTS)})>\s*\Z")
+
+    @cached_property
+    def parameter_start(self) -> re.Pattern[str]:
+        return re.compile(
+            f"<(?=/? ?(?:{_BAR} ?{_BAR}? ?{_or_its_start('D')}|{_or_its_start(*'par')}))"
+        )
 
     @cached_property
     def marked_parameter(self) -> re.Pattern[str]:

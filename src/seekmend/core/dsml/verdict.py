@@ -13,6 +13,7 @@ from seekmend.core.dsml.tags import PATTERNS
 _NORMAL_FINISHES = ("stop", "tool_calls")
 _LOST = Refusal("only scraps of its markup arrived")
 _INTERRUPTED = Refusal("prose stands between the calls of one block")
+_HEADLESS = Refusal("the start of its block is missing")
 _DIFFERING = Refusal("the reply holds blocks that differ")
 _TOO_LONG = Refusal("the markup is longer than the limit on held text (--max-buffer-chars)")
 
@@ -31,6 +32,7 @@ class Verdict(Struct, frozen=True):
 def conclude(lane: Lane, finish: str | None, native: Sequence[ToolCall]) -> Verdict:
     released = lane.end()
     tail = _true_tail(lane)
+    lane.drop_enclosed()
     released += lane.take_released()
     pieces = lane.kept + tail
     unchanged = released + "".join(piece.text for piece in pieces)
@@ -100,6 +102,8 @@ def _calls(lane: Lane, tail: list[Piece]) -> Calls | Refusal | None:
         return None
     if lane.root_is_open and blocks[-1].closed and not blocks[-1].rooted:
         return _INTERRUPTED
+    if _follows_a_lost_call(tail):
+        return _HEADLESS
     if len(blocks) > 1 and _is_cut_repeat(blocks[-1], blocks[0]):
         blocks.pop()
     calls: Calls = ()
@@ -111,6 +115,16 @@ def _calls(lane: Lane, tail: list[Piece]) -> Calls | Refusal | None:
             return _DIFFERING if any(block.marked for block in blocks) else None
         calls = calls or found
     return calls
+
+
+def _follows_a_lost_call(tail: list[Piece]) -> bool:
+    """Whether a rootless block comes straight after the closer of a call that was not read."""
+    previous = None
+    for piece in tail:
+        if piece.block:
+            return not piece.block.rooted and previous in ("invoke", "parameter")
+        previous = piece.stray.kind if piece.stray else previous
+    return False
 
 
 def _is_cut_repeat(last: Block, first: Block) -> bool:
