@@ -2,9 +2,9 @@ import json
 import random
 import re
 
+from seekmend.core.schema.walk import json_path
 from seekmend.saved.excerpts import Excerpt, Source, joined
 from seekmend.saved.locator import DECODER, Locator
-from seekmend.core.schema.walk import json_path
 
 
 def random_value(rng, depth):

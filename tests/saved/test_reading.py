@@ -5,10 +5,10 @@ import subprocess
 import pytest
 import zstandard
 
+from seekmend.core.errors import InputError
 from seekmend.saved.excerpts import Source
 from seekmend.saved.locator import Locator
 from seekmend.saved.reading import parse, read
-from seekmend.core.errors import InputError
 from tests.saved.samples import (
     CHUNKS,
     COMPACT,

@@ -4,41 +4,33 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from typing import Any, TypeVar, get_args
 
 import click
 
-from seekmend.saved.reading import read
-from seekmend.saved.requests import check_requests
-from seekmend.saved.contents import Saved, Settings, whole_url
 from seekmend.cli.rule_flags import rule_flags
 from seekmend.core.errors import InputError
+from seekmend.core.options import DialectName
 from seekmend.core.redact import printable
-from seekmend.reports import Located
+from seekmend.core.report import Located
+from seekmend.saved.contents import Saved, checked_url
+from seekmend.saved.reading import read
+from seekmend.saved.requests import check_requests
+from seekmend.saved.settings import Settings
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def _checked_url(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
-    whole = whole_url(url)
-    if url is not None and not (whole and urlsplit(whole).scheme in ("http", "https")):
-        raise click.BadParameter("give an http or https URL, such as https://api.deepseek.com/beta")
-    return whole
 
 
 base_url_flag = click.option(
     "--base-url",
     metavar="URL",
-    callback=_checked_url,
+    callback=lambda _context, _flag, url: None if url is None else checked_url(url),
     help="Where the request goes, whatever the file says. Nothing is sent.",
 )
-thinking_flag = click.option(
-    "--thinking",
-    type=click.Choice(["auto", "enabled", "disabled"]),
-    default="auto",
-    show_default=True,
-    help="Judge as if thinking were on or off, whatever the request says.",
+dialect_flag = click.option(
+    "--dialect",
+    type=click.Choice(get_args(DialectName)),
+    help="The request's format, where neither its URL nor its fields show it.",
 )
 
 
@@ -113,7 +105,14 @@ def _render(results: list[Located], problems: list[str], output_format: str, as_
 
 @click.command("check")
 @report_flags
-@thinking_flag
+@click.option(
+    "--thinking",
+    type=click.Choice(["auto", "enabled", "disabled"]),
+    default="auto",
+    show_default=True,
+    help="Judge as if thinking were on or off, whatever the request says.",
+)
+@dialect_flag
 @base_url_flag
 @rule_flags
 def command(

@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from seekmend.saved.reading import read
-from seekmend.saved.requests import mend_requests
-from seekmend.saved.contents import Settings
-from seekmend.cli.check import base_url_flag, refuse_same_file, show, show_problems, thinking_flag
+from seekmend.cli.check import base_url_flag, dialect_flag, refuse_same_file, show, show_problems
 from seekmend.cli.rule_flags import rule_flags
 from seekmend.core.errors import InputError
 from seekmend.files import write_text
 from seekmend.reports.text import render_changes
+from seekmend.saved.reading import read
+from seekmend.saved.requests import mend_requests
+from seekmend.saved.settings import Settings
 
 
 @click.command("fix")
@@ -24,7 +24,7 @@ from seekmend.reports.text import render_changes
     metavar="N",
     help="Mend only this entry of a HAR file or log, as `check` numbers them.",
 )
-@thinking_flag
+@dialect_flag
 @base_url_flag
 @rule_flags
 def command(file: str, out: str | None, in_place: bool, entry: int | None, **settings: Any) -> int:
@@ -52,6 +52,6 @@ def command(file: str, out: str | None, in_place: bool, entry: int | None, **set
         write_text(out, mended.text)
     else:
         click.echo(mended.text.encode(), nl=False)
-    show(render_changes(mended.found, mended.remaining), err=True)
+    show(render_changes(mended.changes, mended.remaining), err=True)
     show_problems(saved.problems)
     return 2 if saved.problems else int(not mended.remaining[0].ok)

@@ -1,13 +1,15 @@
 """`seekmend stream`."""
 
+from functools import partial
 from typing import Any
 
 import click
 
-from seekmend.saved.replies import check_replies, read_request
-from seekmend.saved.contents import Settings
 from seekmend.cli.check import base_url_flag, report, report_flags
 from seekmend.cli.rule_flags import rule_flags
+from seekmend.saved.reading import read
+from seekmend.saved.replies import answered_in, check_replies
+from seekmend.saved.settings import Settings
 
 
 @click.command("stream")
@@ -26,6 +28,7 @@ def command(
     output_format: str,
     fail_on_warning: bool,
     request: str | None,
+    show_text: bool,
     **settings: Any,
 ) -> int:
     """Explain what is wrong with saved streams. Offline, and with no key.
@@ -39,5 +42,10 @@ def command(
       seekmend stream reply.sse
       seekmend stream reply.sse --request request.json --show-text
     """
-    chosen = Settings(**settings, answered=read_request(request) if request else None)
-    return report(files, lambda saved: check_replies(saved, chosen), output_format, fail_on_warning)
+    if request == "-" and "-" in files:
+        raise click.UsageError("standard input cannot hold both the reply and --request")
+    answered = answered_in(read(request)) if request else None
+    check = partial(
+        check_replies, settings=Settings(**settings), answered=answered, show_text=show_text
+    )
+    return report(files, check, output_format, fail_on_warning)

@@ -42,3 +42,9 @@ class Report(Struct):
                 for finding in self.findings
             ],
         }
+
+
+#: A finding's `line` and `column`, and its `entry` in a file that holds several exchanges.
+Place = dict[str, int]
+#: A report, and the place of each of its findings.
+Located = tuple[Report, list[Place]]

@@ -3,8 +3,7 @@
 import json
 from typing import Any
 
-from seekmend.core.report import Report
-from seekmend.reports import Located, Place
+from seekmend.core.report import Located, Place, Report
 
 
 def render_json(results: list[Located], *, as_list: bool) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from seekmend import __version__
 from seekmend.core.findings import Code, Finding
-from seekmend.reports import Located, Place
+from seekmend.core.report import Located, Place
 from seekmend.reports.text import OFFICIAL_ONLY
 
 SCHEMA = (

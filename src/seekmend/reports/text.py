@@ -8,8 +8,7 @@ from click import style
 
 from seekmend.core.findings import Finding
 from seekmend.core.redact import printable
-from seekmend.core.report import Report
-from seekmend.reports import Located, Place
+from seekmend.core.report import Located, Place, Report
 
 OFFICIAL_ONLY = "holds only on the official host"
 _COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
@@ -26,7 +25,6 @@ def render_changes(result: Located, remaining: Located) -> str:
     lines = [
         _headline(report.source, place, style("mended", "green", bold=True), finding, finding.mend)
         for finding, place in zip(report.findings, places, strict=True)
-        if finding.mend
     ]
     changes = counted(len(lines), "change")
     lines += _findings(*remaining)

@@ -5,8 +5,9 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from seekmend.saved.excerpts import Excerpt, Source
+from seekmend.core.errors import InputError
 from seekmend.core.profiles import OFFICIAL_URL
+from seekmend.saved.excerpts import Excerpt, Source
 
 _EVENT_TYPES = ("message_", "content_block_", "response.", "ping", "error")
 
@@ -73,3 +74,11 @@ def whole_url(url: Any) -> str | None:
         return url if urlsplit(url).hostname else None
     except ValueError:
         return None
+
+
+def checked_url(url: str) -> str:
+    """A base URL that the user gave."""
+    whole = whole_url(url)
+    if not whole or urlsplit(whole).scheme not in ("http", "https"):
+        raise InputError(f"the base URL must be an http or https URL, such as {OFFICIAL_URL}/beta")
+    return whole

@@ -11,11 +11,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from seekmend.saved.excerpts import Excerpt, Source, joined
-from seekmend.saved.locator import DECODER
-from seekmend.saved.contents import Exchange, member, objects
 from seekmend.core.errors import InputError
 from seekmend.core.profiles import OFFICIAL_URL
+from seekmend.saved.contents import Exchange, member, objects
+from seekmend.saved.excerpts import Excerpt, Source, joined
+from seekmend.saved.locator import DECODER
 
 _ROLES = {
     "system/message": "system",

@@ -5,11 +5,11 @@ import json
 import re
 from typing import Any
 
-from seekmend.saved.excerpts import Excerpt, Source
-from seekmend.saved.locator import DECODER, Locator
-from seekmend.saved.contents import Exchange, Saved, is_request, member, whole_url
 from seekmend.core.errors import InputError
 from seekmend.files import decode
+from seekmend.saved.contents import Exchange, Saved, is_request, member, whole_url
+from seekmend.saved.excerpts import Excerpt, Source
+from seekmend.saved.locator import DECODER, Locator
 
 _MODEL_ROUTE = re.compile(r"/(?:chat/completions|v1/messages|anthropic/messages|responses)/?(\?|$)")
 

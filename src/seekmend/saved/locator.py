@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from typing import Any
 
 from seekmend.saved.excerpts import Excerpt
 
@@ -12,6 +13,14 @@ DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits[:40]))
 _BETWEEN = re.compile(r"[\s,:]*")
 _STEP = re.compile(r'\[(\d+)\]|\[("(?:[^"\\]|\\.)*")\]|\.?([^.\[]*)')
 _ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.", re.IGNORECASE)
+
+
+def parsed(text: str) -> Any:
+    """The value of a JSON text, or None for any other text."""
+    try:
+        return DECODER.decode(text)
+    except (json.JSONDecodeError, RecursionError):
+        return None
 
 
 class Locator:
@@ -41,6 +50,7 @@ class Locator:
 
     def _offset(self, path: str) -> int:
         offset = self._skip(0)
+        path = "" if path == "$" else path
         if self._text.startswith("[", offset):  # a bare array stands for its request
             path = path.removeprefix("messages").removeprefix("input")
         while path:

@@ -4,13 +4,14 @@ import json
 import re
 from typing import Any
 
+from seekmend.core.errors import InputError
+from seekmend.files import MAX_FILE_BYTES, decode, read_bytes
+from seekmend.saved.contents import Exchange, Saved, is_reply, is_request, member, whole_url
 from seekmend.saved.dsh import read_conversation
 from seekmend.saved.excerpts import Excerpt, Source, joined
 from seekmend.saved.har import is_har, read_har
 from seekmend.saved.locator import DECODER, Locator
-from seekmend.saved.contents import Exchange, Saved, is_reply, is_request, member, whole_url
-from seekmend.core.errors import InputError
-from seekmend.files import MAX_FILE_BYTES, decode, read_bytes
+from seekmend.saved.transcripts import divided, events_only, find_stream
 
 MAX_BROKEN_VALUES = 100
 
@@ -24,18 +25,10 @@ _REQUEST_KEYS = ("model", "input", "max_tokens", "thinking", "previous_response_
 # These are compiled on first use: a plain request needs none of them.
 _JSON_START = r'(?:\[\s*)?\{\s*"'
 _NAMES_A_REQUEST = r'"(?:messages|input|model|role|entries)"'
-_SSE_START = r"(?m)^[ \t]*(?:data:|event:|: ?[\w-])"
-_SSE_DATA = r"(?m)^[ \t]*data:"
-_LOGGED_SSE = r'(?m)^[^\n{"]{1,200}?[ \]|>](?=data: ?(?:\{|\[DONE\]))(.*)'
 _ONLY_COMMENTS = r"(?:\s*+:[^\r\n]*+)*+\s*+"
 _REQUEST_LINE = r"(?m)^(?:> )?POST (\S+)(?: HTTP/[\d.]+)?\r?$"
 _HOST_LINE = r"(?mi)^(?:> )?host: *(\S+)"
 _STATUS_LINE = r"(?m)^(?:< )?HTTP/[\d.]+ 2\d\d"
-#: What `curl -v`, a Markdown fence or an indent adds to the lines of a stream.
-_AROUND_EVENTS = (
-    r"(?m)^(?:[*<>] .*|[{}] \[\d+ bytes data\].*|curl: \(.*)\n?|^[ \t]+(?=data:|event:)"
-)
-_CLOSING_FENCE = r"(?m)^[ \t]*(?:```|~~~)"
 
 
 def read(name: str) -> Saved:
@@ -84,6 +77,8 @@ class _Reader:
             value = DECODER.decode(whole.text)
         except json.JSONDecodeError as error:
             self._read_commands(whole)
+            if self._is_one_chunk_a_line():
+                return Saved(self._source, "text", [Exchange(reply=events_only(whole))])
             saved.problems += [problem for problem, matters in self._broken if matters]
             if not saved.exchanges and not saved.problems and saved.form != "har":
                 problem = self._not_json(whole, error.pos, error.msg)
@@ -116,19 +111,24 @@ class _Reader:
                 self._read_values(command.body)
         self._read_text(text.cut(offset))
 
-    def _read_text(self, text: Excerpt) -> None:
-        if line := re.search(_REQUEST_LINE, text.text):
-            host = re.search(_HOST_LINE, text.text) if line[1].startswith("/") else None
-            self._url = whole_url(host[1] + line[1] if host else line[1])
-        if re.search(_SSE_DATA, text.text) and (start := re.search(_SSE_START, text.text)):
-            self._read_values(text.cut(0, start.start()))
-            self._add_reply(_events_only(text.cut(start.start())))
-        elif lines := list(re.finditer(_LOGGED_SSE, text.text)):
-            self._read_values(text.cut(0, lines[0].start()))
-            events = [text.cut(*line.span(1)) for line in lines]
-            self._add_reply(joined([*events, text.cut(len(text.text))], "\n\n"))
-        elif not self._read_values(text) and self._is_silent_reply(text):
-            self._add_reply(text.cut(0, 0))
+    def _read_text(self, whole: Excerpt) -> None:
+        for text in divided(whole):
+            if line := re.search(_REQUEST_LINE, text.text):
+                host = re.search(_HOST_LINE, text.text) if line[1].startswith("/") else None
+                self._url = whole_url(host[1] + line[1] if host else line[1])
+            if stream := find_stream(text):
+                self._read_values(text.cut(0, stream[0]))
+                self._add_reply(stream[1])
+            elif not self._read_values(text) and self._is_silent_reply(text):
+                self._add_reply(text.cut(0, 0))
+
+    def _is_one_chunk_a_line(self) -> bool:
+        """In such a file no line is a log's noise: whatever is no chunk is a fault."""
+        exchanges, text = self._saved.exchanges, self._source.text
+        if len(exchanges) != 1 or exchanges[0].request or not exchanges[0].reply:
+            return False
+        first = exchanges[0].reply.text.partition("\n")[0]
+        return text.lstrip()[:1] == first[:1] == "{" and first in map(str.strip, text.split("\n"))
 
     def _is_silent_reply(self, text: Excerpt) -> bool:
         """A stream in which nothing but keep-alives, or nothing at all, arrived."""
@@ -165,7 +165,7 @@ class _Reader:
         self, text: Excerpt, error: json.JSONDecodeError, line: Excerpt, line_end: int
     ) -> bool:
         """Note a value that is not JSON, and say whether reading can go on after its first line."""
-        is_record = text.text.startswith('{"', line_end)
+        is_record = bool(re.compile(r'[\r\n]*\{"').match(text.text, line_end))
         spans_lines = error.pos >= line_end and not is_record and line_end < len(text.text)
         offset = min(error.pos, line_end - 1) if is_record else error.pos
         matters = spans_lines or bool(re.search(_NAMES_A_REQUEST, line.text))
@@ -226,9 +226,3 @@ def _as_lines(events: list[Excerpt]) -> Excerpt:
     # In JSON a line break is only ever white space, so one can stand for the other.
     spaces = str.maketrans("\r\n", "  ")
     return joined([Excerpt(event.text.translate(spaces), event.origin) for event in events], "\n")
-
-
-def _events_only(stream: Excerpt) -> Excerpt:
-    if fence := re.search(_CLOSING_FENCE, stream.text):
-        stream = stream.cut(0, fence.start())
-    return stream.without(re.compile(_AROUND_EVENTS))

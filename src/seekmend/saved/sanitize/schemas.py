@@ -4,6 +4,8 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
+from seekmend.core.schema.loose import URI_TEXT
+from seekmend.core.schema.patterns import is_accepted
 from seekmend.saved.sanitize.stand_ins import StandIns
 from seekmend.saved.sanitize.texts import Texts
 from seekmend.saved.sanitize.vocabulary import (
@@ -11,8 +13,6 @@ from seekmend.saved.sanitize.vocabulary import (
     SCHEMA_VALUES,
     SCHEMA_WORDS,
 )
-from seekmend.core.schema.loose import URI_TEXT
-from seekmend.core.schema.patterns import is_accepted
 
 _DRAFT = re.compile(r"https?://json-schema\.org/(?:draft-0\d/|draft/20(?:19-09|20-12)/)?schema#?")
 #: Bounds that every stand-in meets, so that a call which fitted its schema still does.

@@ -9,6 +9,9 @@ import secrets
 from hashlib import blake2b
 from urllib.parse import urlsplit
 
+from seekmend.core.catalog import code_for_error
+from seekmend.core.profiles import MODELS, OFFICIAL_URL, RELAY, profile_for
+from seekmend.saved.contents import whole_url
 from seekmend.saved.sanitize.vocabulary import (
     KEYS,
     ROUTE_WORDS,
@@ -17,9 +20,6 @@ from seekmend.saved.sanitize.vocabulary import (
     WORDS,
     WRAPPER_KEYS,
 )
-from seekmend.saved.contents import whole_url
-from seekmend.core.catalog import code_for_error
-from seekmend.core.profiles import MODELS, OFFICIAL_URL, RELAY, profile_for
 
 _HALF_EMOJI = re.compile("[\ud800-\udbff](?![\udc00-\udfff])|(?<![\ud800-\udbff])[\udc00-\udfff]")
 _KIT_DIGEST = re.compile(

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 
+from seekmend.saved.contents import member, objects
 from seekmend.saved.locator import DECODER
 from seekmend.saved.sanitize.bodies import Bodies, Clean, one_line
 from seekmend.saved.sanitize.texts import recut, whole
-from seekmend.saved.contents import member, objects
 
 #: An object in an event, and the key under which it holds a fragment.
 _Slot = tuple[dict[str, Any], str]

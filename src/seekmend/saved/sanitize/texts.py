@@ -36,7 +36,8 @@ _LITERALS = (
 )
 
 _TAG = re.compile(
-    r"</? ?(?:[｜|‖ ]{1,4}(?:DSML|tool▁|end▁)|(?:(?:tool_|function_)?calls|invoke|parameter|think)\b)"
+    r"</? ?(?:[｜|‖ ]{1,4}(?:DSML|tool▁|end▁)"
+    r"|(?:(?:tool_|function_)?calls|invoke|parameter|think)\b)"
     r"[^<>\r\n]*+>?"
 )
 _IN_TAG = re.compile(r"""(?<==)["'“”‘’](?P<value>[^"'“”‘’]*)|[^\s<>/=｜|‖▁"'“”‘’]+""")

@@ -1,0 +1,150 @@
+"""The offline commands as functions. Nothing here opens a file or a connection."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict, Unpack, get_args
+
+from msgspec import Struct
+
+from seekmend.core.catalog import CODES
+from seekmend.core.errors import InputError
+from seekmend.core.findings import Finding
+from seekmend.core.offline import Thinking
+from seekmend.core.options import DialectName, Options
+from seekmend.core.profiles import PROFILES
+from seekmend.core.report import Report
+from seekmend.files import decode
+from seekmend.saved.contents import checked_url
+from seekmend.saved.excerpts import Excerpt, Source
+from seekmend.saved.reading import parse
+from seekmend.saved.replies import answered_in, check_replies
+from seekmend.saved.settings import Settings
+
+#: A body as JSON text, or as the objects that it is made from.
+Body = Mapping[str, Any] | Sequence[Any] | str | bytes
+
+
+class Rules(TypedDict, total=False):
+    """The keywords that every function takes. Each does what the flag of its name does."""
+
+    base_url: str
+    profile: Literal["official", "relay", "self-hosted"]
+    dialect: DialectName
+    ignore: Iterable[str]
+    model_aliases: Mapping[str, str]
+    match: Iterable[str]
+
+
+class Mended(Struct, frozen=True):
+    #: JSON, ready to send. With no change, these are the bytes that were given.
+    body: bytes
+    #: One for each edit; its `mend` says what was done.
+    changes: list[Finding]
+    #: The errors that no honest mend cures.
+    remaining: list[Finding]
+
+    @property
+    def request(self) -> Any:
+        """`body`, parsed."""
+        return json.loads(self.body)
+
+    @property
+    def ok(self) -> bool:
+        return not self.remaining
+
+
+def check(
+    request: Body, *, source: str = "request", thinking: Thinking = "auto", **rules: Unpack[Rules]
+) -> Report:
+    """What is wrong with a request of any dialect, or with a bare messages array."""
+    return _settings(rules, thinking).examine(_body(request), source).report
+
+
+def mend(request: Body, **rules: Unpack[Rules]) -> Mended:
+    """The request as DeepSeek accepts it, with every change listed. `request` is not touched."""
+    examined = _settings(rules).examine(_body(request), "request")
+    changes = [finding for finding in examined.report.findings if finding.mend]
+    return Mended(examined.mended, changes, examined.remaining)
+
+
+def check_stream(
+    stream: str | bytes | Mapping[str, Any] | Iterable[Any],
+    *,
+    source: str = "stream",
+    request: Body | None = None,
+    show_text: bool = False,
+    **rules: Unpack[Rules],
+) -> Report:
+    """What is wrong with a reply: its text, its lines, its bytes in any pieces, or its chunks.
+
+    With `request`, or only its tool list, the reply's calls are checked against the tools.
+    """
+    settings = _settings(rules)
+    answered = None if request is None else answered_in(parse(Source("request", _text(request))))
+    saved = parse(Source(source, _stream_text(stream)))
+    return check_replies(saved, settings, answered, show_text=show_text)[0]
+
+
+def _settings(rules: Rules, thinking: Thinking = "auto") -> Settings:
+    if unknown := rules.keys() - Rules.__annotations__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    profile, dialect, url = rules.get("profile"), rules.get("dialect"), rules.get("base_url")
+    ignore = frozenset(code.upper() for code in _names(rules.get("ignore", ())))
+    for name, value, allowed in (
+        ("profile", profile, PROFILES),
+        ("dialect", dialect, get_args(DialectName)),
+        ("thinking", thinking, get_args(Thinking)),
+    ):
+        if value is not None and value not in allowed:
+            raise InputError(f"{name} is one of {', '.join(allowed)}, not {value!r}")
+    if strangers := ignore - CODES.keys():
+        raise InputError(f"ignore: there is no code {min(strangers)}")
+    options = Options(
+        ignore=ignore,
+        model_aliases=tuple(rules.get("model_aliases", {}).items()),
+        match=_names(rules.get("match", ())),
+    )
+    return Settings(
+        options=options,
+        profile=PROFILES[profile] if profile else None,
+        base_url=None if url is None else checked_url(str(url)),
+        dialect=dialect,
+        thinking=thinking,
+    )
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _body(request: Body) -> bytes:
+    return Excerpt(_text(request)).encode()
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bytes | bytearray):
+        return decode(bytes(value), "the input")
+    if isinstance(value, str):
+        return value.removeprefix("\ufeff")
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"not JSON: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    """The SDKs' own objects, as the SDKs send them."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", exclude_unset=True, by_alias=True)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _stream_text(stream: Any) -> str:
+    if isinstance(stream, str | bytes | Mapping) or hasattr(stream, "model_dump"):
+        return _text(stream)
+    parts = list(stream)
+    if all(isinstance(part, bytes) for part in parts):
+        return _text(b"".join(parts))
+    return "".join(_text(part).rstrip("\r\n") + "\n" for part in parts)

@@ -1,0 +1,106 @@
+"""Checking and mending the requests of a file."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from seekmend.core.catalog import code_for_error
+from seekmend.core.errors import InputError
+from seekmend.core.findings import Finding
+from seekmend.core.offline import Examined
+from seekmend.core.report import Located
+from seekmend.core.rules.upstream import REFUSED
+from seekmend.saved.contents import Exchange, Saved, member
+from seekmend.saved.entries import Gathering, Placed, each_entry
+from seekmend.saved.excerpts import Excerpt
+from seekmend.saved.locator import Locator, parsed
+from seekmend.saved.replies import expected_of, inspect_reply
+from seekmend.saved.settings import Settings
+
+
+class MendedFile(msgspec.Struct, frozen=True):
+    text: str
+    changed: bool
+    changes: Located
+    #: The errors that no mend cures.
+    remaining: Located
+
+
+def check_requests(saved: Saved, settings: Settings) -> Located:
+    gathering = Gathering(saved, "request")
+    for number, exchange, request, examined in _examined(saved, settings):
+        findings = _placed(request, examined.report.findings)
+        findings += _ending(saved, exchange, examined, settings)
+        gathering.add(number, findings, examined.report.facts)
+    return gathering.located
+
+
+def mend_requests(saved: Saved, settings: Settings, entry: int | None) -> MendedFile:
+    if saved.form == "dsh":
+        cause = "a DeepSeek Harness conversation holds no request to mend; use `seekmend check`"
+        raise InputError(f"{saved.source.name}: {cause}")
+    changes, remaining = Gathering(saved, "request"), Gathering(saved, "request")
+    bodies, changed = [], False
+    for number, _, request, examined in _examined(saved, settings, entry):
+        mends = [finding for finding in examined.report.findings if finding.mend]
+        changes.add(number, _placed(request, mends), {})
+        remaining.add(number, _placed(request, examined.remaining), {})
+        original = request.encode()
+        changed |= examined.mended != original
+        bodies.append(_laid_out(examined.mended, original).decode())
+    if len(bodies) > 1:
+        bodies = [re.sub(r"[\r\n]\s*", "", body) for body in bodies]
+    text = "".join(body if body.endswith("\n") else body + "\n" for body in bodies)
+    return MendedFile(text, changed, changes.located, remaining.located)
+
+
+def _examined(
+    saved: Saved, settings: Settings, only: int | None = None
+) -> Iterator[tuple[int, Exchange, Excerpt, Examined]]:
+    """A request that cannot be read joins the file's problems, and the others go on."""
+    any_read = False
+    for number, exchange, request in each_entry(saved, "request", only):
+        try:
+            examined = settings.examine(request.encode(), saved.source.name, exchange.url)
+        except InputError as error:
+            saved.problems.append(saved.source.problem(request.origin(0), str(error)))
+        else:
+            any_read = True
+            yield number, exchange, request, examined
+    if not any_read:
+        raise InputError(saved.problems[-1])
+
+
+def _placed(request: Excerpt, findings: Iterable[Finding]) -> list[Placed]:
+    locator = Locator(request)
+    return [(finding, locator.find(finding.path)) for finding in findings]
+
+
+def _ending(
+    saved: Saved, exchange: Exchange, examined: Examined, settings: Settings
+) -> list[Placed]:
+    """What the saved reply adds: why the host refused, or how a conversation's last turn failed."""
+    reply, report = exchange.reply, examined.report
+    if reply is None:
+        return []
+    if isinstance(message := member(parsed(reply.text), "error", "message"), str):
+        causes = code_for_error(message) or ([REFUSED] if report.ok else [])
+        told = {finding.code for finding in report.findings} | settings.options.ignore
+        if not causes or any(cause.name in told for cause in causes):
+            return []
+        return [(causes[0].at("reply"), reply.origin(0))]
+    if saved.form != "dsh":
+        return []
+    expected = expected_of(examined, reply.text, exchange.url, settings)
+    return inspect_reply(reply, saved.source.name, expected, show_text=False)[0]
+
+
+def _laid_out(mended: bytes, original: bytes) -> bytes:
+    """With the original's indent and line ends, so that a diff shows only the mends."""
+    layout = re.match(rb"\s*[\[{][ \t]*(\r?\n)([ \t]*)", original)
+    if mended == original or not layout:
+        return mended
+    line_end, indent = layout.groups()
+    lines = msgspec.json.format(mended, indent=1) + b"\n"
+    return re.sub(rb"\n( *)", lambda start: line_end + indent * len(start[1]), lines)
