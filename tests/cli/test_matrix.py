@@ -59,6 +59,12 @@ def test_the_terminal_table_shows_names_as_text(tmp_path, capsys):
     assert r"[red]x\x1b[2J" in output
 
 
+def test_more_reports_than_fit_the_terminal_stay_legible(tmp_path, capsys):
+    reports = [saved(tmp_path / f"{number}.json") for number in range(30)]
+    print_matrix(build_matrix(collect_reports(reports), []))
+    assert capsys.readouterr().out.split().count("PASS") == 60
+
+
 @pytest.mark.parametrize("text", ["[]", '{"summary": {"capab', '{"summary": {"capabilities": 1}}'])
 def test_a_folder_with_no_whole_report_is_bad_input(tmp_path, text):
     (tmp_path / "r.json").write_text(text)

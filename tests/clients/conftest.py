@@ -66,7 +66,7 @@ class Machine:
         for name, text in QUIET_FILES.items():
             self.add(f"~/{name}", text)
         self.env = NO_CALLS_HOME | {
-            "PATH": os.environ["PATH"],
+            "PATH": f"{MODULES / '.bin'}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.home),
             "SEEKMEND_STATE": os.environ["SEEKMEND_STATE"],
             "DEEPSEEK_API_KEY": KEY,
@@ -83,10 +83,13 @@ class Machine:
             file.write(text)
         return path
 
-    def link_js_libraries(self):
+    def need_node_modules(self):
         need_program("node")
         if not MODULES.is_dir():
-            missing("run `npm install` in tests/clients, or set SEEKMEND_NODE_MODULES")
+            missing("run `npm install --prefix tests/clients`, or set SEEKMEND_NODE_MODULES")
+
+    def link_js_libraries(self):
+        self.need_node_modules()
         (self.project / "node_modules").symlink_to(MODULES)
 
     def call(self, *words):

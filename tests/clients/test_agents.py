@@ -34,7 +34,10 @@ AGENTS = {
 @pytest.fixture(params=AGENTS)
 def agent(request, machine):
     words, read = AGENTS[request.param]
-    need_program(words[0])
+    if request.param == "dsh":
+        need_program("dsh")
+    else:
+        machine.need_node_modules()
     note = machine.add("note.txt", NOTE)
     machine.deepseek.script = by_step([Reply(calls=[read(str(note))]), ANSWER])
     return request.param

@@ -64,6 +64,12 @@ def test_retired_models_are_found_in_any_language(scanned, name):
     assert found(scanned({name: text}), "RETIRED_MODEL") == ["deepseek-chat", "deepseek-reasoner"]
 
 
+def test_openrouters_own_name_is_not_retired(scanned):
+    model = 'model = "deepseek/deepseek-chat"'
+    report = scanned({"litellm.py": model, "relay.py": f"{model}  # on OpenRouter"})
+    assert found(report, "RETIRED_MODEL", "file") == ["litellm.py"]
+
+
 def test_a_name_is_unknown_only_beside_the_official_address(scanned):
     model = '\nmodel = "deepseek-r1"  # not deepseek-v3'
     report = scanned(
@@ -102,6 +108,7 @@ def test_wrong_base_urls(scanned, line, cure):
     ("name", "text", "targets", "drops"),
     [
         ("a.py", "from langchain_openai import ChatOpenAI", ["langchain-python"], True),
+        ("a.py", "from langchain_openai import OpenAIEmbeddings", ["langchain-python"], False),
         ("requirements.txt", "flask\nopenai>=1\nopenai-whisper", ["openai-python"], False),
         ("pyproject.toml", 'dependencies = ["langchain_deepseek"]', ["langchain-python"], True),
         ("a.ipynb", '{"source": ["import anthropic\\n"]}', ["anthropic-python"], False),
@@ -134,6 +141,8 @@ def test_clients_and_those_that_drop_reasoning(scanned, name, text, targets, dro
         (".env", "NEXT_PUBLIC_MAP_KEY=a8f7d6c5b4", False),
         ("a.yml", "token: ${{ secrets.TOKEN }}\nmax_tokens: 1000000", False),
         ("a.py", 'api_key=settings.api_key, sort_key="created_at"', False),
+        ("a.py", 'CACHE_KEY = "io.shop/userNames"', False),
+        (".env", "RELAY_KEY=QwERtyUiOpAsDfGh", True),
         ("a.toml", 'env_key = "DEEPSEEK_API_KEY"', False),
     ],
 )

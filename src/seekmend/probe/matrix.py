@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from seekmend.core.errors import InputError
+from seekmend.probe.catalog import CHECKS
 from seekmend.probe.saved import FORMAT_VERSION, RANKS, NotAReport, SavedReport, now, read_report
 
 
@@ -62,7 +63,8 @@ def build_matrix(
 
 
 def _row(report: SavedReport, required: list[str]) -> dict[str, Any]:
-    capabilities = report.summary.capabilities
+    tested = report.summary.capabilities
+    capabilities = {c.name: tested[c.name] for c in CHECKS if c.name in tested} | tested
     return {
         "source": report.source,
         "name": report.name or Path(report.source).name,

@@ -22,6 +22,8 @@ class Signs(Struct, frozen=True, forbid_unknown_fields=True):
 
     #: Shell-style patterns for the end of a file's path.
     files: tuple[str, ...] = ()
+    #: Lower-case words. Only a file that holds one is searched for `text` and `packages`.
+    clues: tuple[str, ...] = ()
     #: A regular expression for a file's text.
     text: str = ""
     #: Names in a list of Python dependencies.

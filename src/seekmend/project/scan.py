@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -27,7 +27,6 @@ RETIRED_MODEL = "DSK_INV_RETIRED_MODEL"
 UNKNOWN_MODEL = "DSK_INV_UNKNOWN_MODEL"
 DROPS_REASONING = "DSK_INV_DROPS_REASONING"
 
-_MENTION = re.compile("deepseek", re.IGNORECASE)
 # Only the words that model names are made of, so that no password is taken for one.
 _MODEL_NAME = re.compile(
     r"(?<![\w-])deepseek-(?:chat|reasoner|coder|flash|pro|[rv]\d(?:\.\d)?)"
@@ -54,7 +53,9 @@ class Sighting(Struct, frozen=True, omit_defaults=True):
 def scan(source: Source) -> list[Sighting]:
     """The file's sightings by line, each at most once."""
     file = _File(source)
-    found = [*file.secrets(), *file.addresses(), *file.models(), *file.mentions()]
+    found = [*file.secrets(), *file.addresses()]
+    if file.mentions_deepseek:
+        found += [*file.models(), *file.mentions()]
     for recipe in recipes().values():
         found += file.client(recipe)
     return sorted(dict.fromkeys(found), key=lambda sighting: sighting.line)
@@ -65,7 +66,7 @@ class _File:
         self._path, self._text = source.path, source.text
         self._name = secrets.without_keys(str(source.path))
         self._ecosystem = filetypes.ecosystem(source.path)
-        self._line_ends = [match.start() for match in re.finditer("\n", source.text)]
+        self._folded = secrets.folded(source.text)
         # Each pass reads what the one before has masked, so no secret is quoted as something else.
         text = secrets.without_keys(source.text)
         found = list(addresses(text))
@@ -76,6 +77,14 @@ class _File:
         self._secret_urls = [address.start for address in found if address.has_secret]
         self._addresses = [a for a in found if a.shown and self._public_text[a.start] != "\0"]
 
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [match.start() for match in re.finditer("\n", self._text)]
+
+    @property
+    def mentions_deepseek(self) -> bool:
+        return "deepseek" in self._folded
+
     def _at(
         self, offset: int, level: Literal["INFO", "WARN"], code: str, message: str, **detail: str
     ) -> Sighting:
@@ -84,7 +93,7 @@ class _File:
 
     def secrets(self) -> Iterator[Sighting]:
         for name, start, end in self._assignments:
-            if not secrets.is_public(name) and not secrets.is_placeholder(self._text[start:end]):
+            if secrets.is_secret(name, self._text[start:end]):
                 message = "A secret-like setting has a value here."
                 yield self._at(start, "WARN", SECRET_PRESENT, message, variable=name)
         for offset in (*secrets.raw_keys(self._text), *self._secret_urls):
@@ -104,7 +113,7 @@ class _File:
             start, name = match.start(), match[0]
             yield self._at(start, "INFO", MODEL, "A DeepSeek model's name.", value=name)
             model = MODELS.get(name)
-            if model and model.retired:
+            if model and model.retired and not self._is_openrouters(start):
                 switch = "" if model.thinks_by_default else " Both think unless told not to."
                 message = f"DeepSeek has retired this name. Use {_CURRENT}.{switch}"
                 yield self._at(start, "WARN", RETIRED_MODEL, message, value=name)
@@ -112,8 +121,16 @@ class _File:
                 message = f"DeepSeek's own API has no model of this name. Use {_CURRENT}."
                 yield self._at(start, "WARN", UNKNOWN_MODEL, message, value=name)
 
+    def _is_openrouters(self, offset: int) -> bool:
+        """There `deepseek/deepseek-chat` lives on. LiteLLM spells the retired name the same."""
+        return self._folded.endswith("deepseek/", 0, offset) and self._mentions_openrouter
+
+    @cached_property
+    def _mentions_openrouter(self) -> bool:
+        return "openrouter" in self._folded
+
     def mentions(self) -> Iterator[Sighting]:
-        for match in _MENTION.finditer(self._text):
+        for match in re.finditer("deepseek", self._folded):
             yield self._at(match.start(), "INFO", REFERENCE, "DeepSeek is mentioned.")
 
     def client(self, recipe: Recipe) -> Iterator[Sighting]:
@@ -130,9 +147,11 @@ class _File:
         signs = recipe.signs
         if signs.ecosystem not in (None, self._ecosystem):
             return None
-        if any(fnmatchcase(f"/{self._path}", f"*/{ending}") for ending in signs.files):
+        if any(fnmatchcase(f"/{self._name}", f"*/{ending}") for ending in signs.files):
             return 0
-        patterns = [signs.text] if signs.text else []
+        if not any(clue in self._folded for clue in signs.clues):
+            return None
+        patterns = [signs.text]
         if signs.packages and filetypes.is_python_manifest(self._path):
             names = "|".join(signs.packages).replace("-", "[-_]")
             patterns.append(rf"""(?:^|(?<=["'])|(?<=- ))(?:{names})(?![\w.-])""")

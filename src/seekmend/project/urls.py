@@ -9,7 +9,8 @@ from msgspec import Struct
 from seekmend.core.profiles import OFFICIAL_URL, is_loopback, is_official_host
 from seekmend.project.secrets import is_placeholder
 
-_URL = re.compile(r"""\b(?P<scheme>[a-z][a-z0-9+]{1,20})://[^\s"'`<>\\]+""", re.IGNORECASE)
+_AFTER_SCHEME = re.compile(r"""://([^\s"'`<>\\]+)""")
+_SCHEME = re.compile(r"\b[a-z][a-z0-9+]{1,20}\Z", re.IGNORECASE)
 _BASE_SETTING = re.compile(
     r"(?<![\w.-])([\w.-]*(?:base[_-]?ur[li]|base[_-]?path|api[_-]?base))\W{1,40}$", re.IGNORECASE
 )
@@ -44,12 +45,15 @@ class Address(Struct, frozen=True):
 
 def addresses(text: str) -> Iterator[Address]:
     about_deepseek = "deepseek" in text.lower()
-    for match in _URL.finditer(text):
-        start, end = match.span()
+    for match in _AFTER_SCHEME.finditer(text):
+        scheme = _SCHEME.search(text, max(0, match.start() - 21), match.start())
+        if not scheme:
+            continue
+        start, end = scheme.start(), match.end()
         # A password may hold any character, so all up to the last `@` counts as one.
-        login, _, rest = match[0].partition("://")[2].rpartition("@")
+        login, _, rest = match[1].rpartition("@")
         password = login.partition(":")[2]
-        parts = _split(f"{match['scheme']}://{rest.rstrip('.,;:)]}*|')}")
+        parts = _split(f"{scheme[0]}://{rest.rstrip('.,;:)]}*|')}")
         query = parse_qsl(match[0].partition("?")[2])
         has_secret = (bool(password) and not is_placeholder(password)) or any(
             _SECRET_PARAMETER.search(name) and not is_placeholder(value) for name, value in query

@@ -7,6 +7,8 @@ from seekmend.core.redact import printable
 from seekmend.reports.markdown import code, table
 from seekmend.reports.probe import STATUS_COLOURS
 
+_CHECK_WIDTH, _REPORT_WIDTH = 28, 13
+
 
 def matrix_markdown(matrix: dict[str, Any]) -> str:
     return "\n\n".join(_sections(matrix)) + "\n"
@@ -19,20 +21,23 @@ def print_matrix(matrix: dict[str, Any]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    reports = matrix["reports"]
-    titles = [Column(Text(printable(report["name"])), overflow="fold") for report in reports]
-    grid = Table(Column("check", no_wrap=True), *titles, box=SIMPLE_HEAD)
+    def cells(title: str, statuses: list[str]) -> list[Text]:
+        coloured = [Text(printable(each), STATUS_COLOURS.get(each, "dim")) for each in statuses]
+        return [Text(printable(title)), *coloured]
 
-    def add_row(title: str, statuses: list[str]) -> None:
-        cells = [Text(printable(status), STATUS_COLOURS.get(status, "dim")) for status in statuses]
-        grid.add_row(Text(printable(title)), *cells)
-
-    for name in _capabilities(matrix):
-        add_row(name, [report["capabilities"].get(name, "MISSING") for report in reports])
-    grid.add_section()
-    add_row("overall", [report["status"] for report in reports])
-    add_row("baseline", [report["baseline_status"] for report in reports])
-    Console().print(grid, Text(_counts(matrix)))
+    console, names = Console(), _capabilities(matrix)
+    abreast = max(1, (console.width - _CHECK_WIDTH) // _REPORT_WIDTH)
+    for start in range(0, len(matrix["reports"]), abreast):
+        reports = matrix["reports"][start : start + abreast]
+        titles = [Column(Text(printable(report["name"])), overflow="fold") for report in reports]
+        grid = Table(Column("check", no_wrap=True), *titles, box=SIMPLE_HEAD)
+        for name in names:
+            grid.add_row(*cells(name, [r["capabilities"].get(name, "MISSING") for r in reports]))
+        grid.add_section()
+        grid.add_row(*cells("overall", [report["status"] for report in reports]))
+        grid.add_row(*cells("baseline", [report["baseline_status"] for report in reports]))
+        console.print(grid)
+    console.print(Text(_counts(matrix)))
 
 
 def _capabilities(matrix: dict[str, Any]) -> list[str]:
