@@ -33,7 +33,7 @@ AGENTS = {
 
 @pytest.fixture(params=AGENTS)
 def agent(request, machine):
-    words, read = AGENTS[request.param]
+    _, read = AGENTS[request.param]
     if request.param == "dsh":
         need_program("dsh")
     else:

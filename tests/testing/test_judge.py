@@ -10,12 +10,8 @@ from seekmend.testing.script import Request
 from seekmend.testing.service import Service
 from tests import oracle
 from tests.support import cases, recordings
+from tests.testing.shapes import PATHS
 
-PATHS = {
-    "chat": "/chat/completions",
-    "messages": "/anthropic/v1/messages",
-    "responses": "/responses",
-}
 USER = {"role": "user", "content": "go"}
 
 

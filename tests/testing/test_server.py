@@ -13,6 +13,7 @@ import pytest
 from seekmend.core.errors import InputError
 from seekmend.testing import FakeDeepSeek, Reply, ToolCall, by_step
 from tests.support import recordings
+from tests.testing.shapes import field_paths, payloads
 
 MODEL = "deepseek-flash"
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
@@ -209,17 +210,8 @@ async def test_scripted_errors_and_raw_bodies():
         assert await (await post(session, fake)).text() == "data: x\n\n"
 
 
-def field_paths(value, path=""):
-    if isinstance(value, dict):
-        return {p for key in value for p in field_paths(value[key], f"{path}.{key}")} | {path}
-    if isinstance(value, list):
-        return {p for item in value for p in field_paths(item, path)} | {path}
-    return {path}
-
-
 def wire_fields(text):
-    lines = [line[5:] for line in text.split("\n") if line.startswith("data: {")]
-    return field_paths([json.loads(line) for line in lines or [text]])
+    return field_paths(payloads(text))
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -230,6 +230,7 @@ def whole(answer: Answer) -> dict[str, Any]:
         "cache_creation_input_tokens": 0,
         "cache_read_input_tokens": answer.cached_tokens,
         "output_tokens": answer.output_tokens,
+        "service_tier": "standard",
     }
     return {
         "id": answer.id,
