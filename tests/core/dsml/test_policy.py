@@ -54,6 +54,7 @@ def table(**rows):
     half_a_closer=LS[:-5],
     unmarked_root_only=LS.replace(ROOT, "<tool_calls>"),
     unmarked=unmarked(LS),
+    unmarked_with_its_space=LS.replace("｜DSML｜", " ").replace("tool_calls", "calls"),
     attributes_swapped=LS.replace('name="cmd" string="true"', "string='true' name=‘cmd’"),
     indented_inside=LS.replace("\n", "\n    "),
     unmarked_value_closer=LS.replace(END_VALUE, "</parameter>"),
@@ -95,6 +96,11 @@ def test_spellings_of_one_call(row):
     after_draft_in_think=(f"\n<think>{RM}</think>\n", "\nDone."),
     in_think=("<think>Hm.\n", "\n</think>\n"),
     in_open_think=("<think>", ""),
+    think_ends_in_a_fence=("<think>```\nx\n```</think>\n", "\nDone."),
+    after_draft_in_think_without_opener=(f"Hm.\n{RM}\nNo.</think>\n", "\nDone."),
+    between_fences=("```\na\n```\n", "\n\n```\nb\n```"),
+    elements_around=("A `<p>` or <b>c</b>.\n", "\n<b>d</b> and `</think>` --> </p>."),
+    after_quoted_block=("> " + RM.replace("\n", "\n> ") + "\n", ""),
 )
 def test_the_prose_around_a_call_is_kept(row):
     before, after = row
@@ -139,6 +145,17 @@ def test_the_prose_around_a_call_is_kept(row):
     open_draft_in_think=f"<think>\n{LS[:-50]}</think>No need.",
     think_closer_in_code=f"<think>After `</think>` comes\n{LS}\nbut no.</think>Hi.",
     end_of_sentence=f"Bye.\n{END_OF_SENTENCE}",
+    fence_too_far_in=f"1. Like:\n    ```xml\n{LS}\n    ```\nSee?",
+    fence_after_prose_and_a_blank=f"Like so: ```xml\n\n{LS}\n\nMore.\n```",
+    fence_in_a_fence=f"```markdown\nUse:\n```\n{LS}\n```\n```",
+    quoted_fence=f"> ~~~\n{LS}\n> ~~~",
+    only_the_root_has_a_quote_mark=f"> {LS}",
+    element=f"<pre><code>\n{LS}\n</code></pre>\nThat is all.",
+    comment=f"<!--\n{LS}\n-->",
+    long_string=f'reply = """\n{LS}\n"""',
+    draft_in_think_without_opener=f"Hm.\n{LS}\nNo.</think>It is 4.",
+    draft_ends_think_without_opener=f"Hm.\n{LS}\n</think>It is 4.",
+    draft_in_a_later_think=f"Hi.\n<think>\n{LS}\nNo.\n</think>It is 4.",
     half_a_bar="a\n<｜DS",
 )
 def test_text_stays_text(row):
@@ -177,6 +194,8 @@ def test_text_stays_text(row):
     prose_inside_one_line=(sh("ls", "then").replace("\n", ""), "scraps"),
     broken_token_json=(tokens('sh<｜tool▁sep｜>{"cmd": "ls"}}'), "JSON"),
     prose_between_calls=(block(ROOTLESS, "and then", invoke("any")), "between"),
+    first_call_follows_prose=(f"So:{ROOT}{invoke('any')}\n{ROOTLESS}\n{END_ROOT}", "start"),
+    first_call_lost=(f"x{END_VALUE}\n{END_INVOKE}\n{ROOTLESS}\n{END_ROOT}", "start"),
     value_holds_a_parameter=(sh(f"a{END_VALUE}" + parameter("x", "b")[: -len(END_VALUE)]), "value"),
     differing=(f"{LS}\n{RM}", "differ"),
     differing_across_prose=(f"{LS}\nOr:\n{RM}\nOK?", "differ"),
@@ -184,6 +203,9 @@ def test_text_stays_text(row):
     value_holds_its_closer=(sh(f"a{END_VALUE}"), "value"),
     value_holds_all_closers=(sh(f"a{CLOSERS}"), "value"),
     value_holds_closers_and_prose=(sh(f"a{CLOSERS}\n```\nb"), "value"),
+    value_quotes_a_closer_before_a_block=(sh(f"End with `{END_VALUE}`:\n{RM}\n"), "value"),
+    value_holds_closers_and_a_root=(sh(f"a{CLOSERS}\n{ROOT}"), "value"),
+    value_hides_an_opener_in_a_fence=(sh(f"a{CLOSERS}\n```\n{RM[: -len(CLOSERS)]}"), "value"),
     value_holds_a_closer_and_a_block=(sh(f"a{END_VALUE} b\n{RM}\n"), "value"),
 )
 def test_a_broken_or_invalid_ending_is_an_error(row):
@@ -239,6 +261,10 @@ def test_tool_choice():
 def test_an_echo_is_text(markup):
     seen = scan(TOOLS, "", markup, is_echo=f"Why this?\n{markup}\nThanks".__contains__)
     assert (seen.content, seen.calls, seen.findings) == (markup, [], ())
+
+
+def test_an_echo_of_a_file_with_other_line_ends_is_text():
+    assert scan(TOOLS, "", LS, is_echo=LS.replace("\n", "\r\n").__contains__).findings == ()
 
 
 def test_a_call_after_an_echo_counts():

@@ -7,19 +7,15 @@ import deepseek_recipe as recipe
 import pytest
 
 from seekmend.core.dsml import Scanner
+from tests.core.dsml.properties import ENDINGS, SCRAPS, check_any_reply, check_quoted, check_value
 from tests.core.dsml.replies import (
-    CLOSERS,
     END_INVOKE,
     END_ROOT,
     END_VALUE,
     ROOT,
     TOOLS,
-    invoke,
-    parameter,
     replay,
-    scan,
     sh,
-    unmarked,
 )
 
 
@@ -47,32 +43,6 @@ def test_an_answer_releases_a_draft():
     assert not scanner.holding
 
 
-SCRAPS = [
-    *(sh(), sh("rm"), unmarked(sh()), invoke("any"), invoke("any", '{"a": "<}"}'), CLOSERS),
-    *(ROOT, END_ROOT, END_INVOKE, END_VALUE, parameter("cmd", "x"), '<｜DSML｜invoke name="sh">'),
-    *("<｜tool▁calls▁begin｜>", "<｜tool▁call▁begin｜>any<｜tool▁sep｜>{}", "<｜tool▁call▁end｜>"),
-    *("<think>", "</think>", "<｜end▁of▁sentence｜>", "</parameter>", "<calls>", "< | DSML | "),
-    *(
-        "\n",
-        "\n",
-        "\n",
-        "\r\n",
-        " ",
-        "    ",
-        "\t",
-        "> ",
-        "- ",
-        "`",
-        "```",
-        "~~~",
-        "<",
-        "a",
-        "{",
-        '"',
-    ),
-]
-
-
 def jumble(rng):
     scraps = rng.choices(SCRAPS, k=rng.randrange(9))
     return "".join(s[: rng.randrange(len(s))] if rng.random() < 0.1 else s for s in scraps)
@@ -82,11 +52,15 @@ def test_any_split_gives_the_same_result_and_only_findings_change_text():
     rng = random.Random(1)
     for _ in range(1500):
         reply = (jumble(rng) * (rng.random() < 0.3), jumble(rng))
-        finish, native = rng.choice([("stop", ()), ("length", ()), ("stop", [("any", "{}")])])
         limit = rng.choice([10_000, 10_000, rng.randrange(1, 300)])
-        seen = scan(TOOLS, *reply, finish, native, max_buffer_chars=limit)
-        if not any(finding.mend for finding in seen.findings):
-            assert (seen.reasoning, seen.content) == reply
+        check_any_reply(*reply, rng.choice(ENDINGS), limit)
+
+
+@pytest.mark.parametrize("check", [check_quoted, check_value])
+def test_any_text_in_a_quotation_or_a_value_is_data(check):
+    rng = random.Random(3)
+    for _ in range(1500):
+        check(jumble(rng))
 
 
 PLAIN = [

@@ -216,6 +216,6 @@ class BlockReader:
         """Whether a marked parameter opener or invoke closer comes next."""
         taken.append((yield from self._blanks()))
         tag = yield from self._tape.tag()
-        if not tag or not tag.marked or not tag.whole:
+        if not tag or not tag.marked or not tag.whole or tag.token:
             return False
         return tag.kind == ("invoke" if tag.closing else "parameter")

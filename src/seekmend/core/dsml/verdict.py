@@ -139,18 +139,22 @@ def _ends_in_scraps(lane: Lane, tail: list[Piece]) -> bool:
 def _value_may_go_on(lane: Lane, tail: list[Piece]) -> bool:
     """Values are not escaped, so one can hold what looks like the end of its block, or a whole
     other block. The sign of that is a parameter closer left over, in a reply that ends in a tag."""
-    loose = [piece.text for piece in lane.kept + tail if not piece.block]
-    outside = "".join(lane.dropped + loose)
-    slashes = PATTERNS.marked_parameter.findall(outside)
-    left_over = min(accumulate(-1 if slash else 1 for slash in slashes), default=0) < 0
+    loose = "".join(piece.text for piece in lane.kept + tail if not piece.block)
+    outside = "".join(lane.dropped) + loose
+    left_over = _has_spare_closer(outside) or _has_spare_closer(loose)
     first = next((index for index, piece in enumerate(tail) if piece.block), None)
     if first is not None:
         return left_over and (bool(lane.dropped or lane.kept) or not _is_tidy(tail[first:]))
     if tail:
-        return "/" in slashes and _ends_in_scraps(lane, tail)
+        return "/" in PATTERNS.marked_parameter.findall(outside) and _ends_in_scraps(lane, tail)
     # A fence that such a value opened hides the closers.
     last_line = outside.rstrip().rpartition("\n")[2]
-    return left_over and bool(PATTERNS.closing_line.fullmatch(last_line))
+    return (left_over or bool(lane.kept)) and bool(PATTERNS.closing_line.fullmatch(last_line))
+
+
+def _has_spare_closer(text: str) -> bool:
+    slashes = PATTERNS.marked_parameter.findall(text)
+    return min(accumulate(-1 if slash else 1 for slash in slashes), default=0) < 0
 
 
 def _is_tidy(tail: list[Piece]) -> bool:
@@ -158,4 +162,6 @@ def _is_tidy(tail: list[Piece]) -> bool:
     block, *after = tail
     lines = [line.strip() for line in block.text.rsplit("\n", 2)[-2:]]
     one_a_line = all(line.rfind("<") == 0 for line in lines) and lines[0].endswith("invoke>")
+    if any(piece.stray and not piece.stray.closing for piece in after):
+        return False
     return (one_a_line or len(lines) == 1) and (not after or "\n" in after[0].text)
