@@ -255,7 +255,13 @@ def _output(answer: Answer) -> Iterator[dict[str, Any]]:
     reply = answer.reply
     if reply.reasoning:
         thought = {"type": "reasoning_text", "text": reply.reasoning}
-        yield {"type": "reasoning", "content": [thought], "summary": []}
+        handle = f"{answer.id}-0"  # As DeepSeek's library writes it. It stands for nothing.
+        yield {
+            "type": "reasoning",
+            "content": [thought],
+            "summary": [],
+            "encrypted_content": handle,
+        }
     if reply.text:
         part = {"type": "output_text", "annotations": [], "logprobs": [], "text": reply.text}
         phase = "commentary" if reply.calls else "final_answer"
