@@ -263,8 +263,14 @@ def test_an_echo_is_text(markup):
     assert (seen.content, seen.calls, seen.findings) == (markup, [], ())
 
 
-def test_an_echo_of_a_file_with_other_line_ends_is_text():
-    assert scan(TOOLS, "", LS, is_echo=LS.replace("\n", "\r\n").__contains__).findings == ()
+@pytest.mark.parametrize("between", ["\r\n", "\n> ", "\n12: "])
+def test_an_echo_without_the_margin_of_its_source_is_text(between):
+    assert scan(TOOLS, "", LS, is_echo=LS.replace("\n", between).__contains__).findings == ()
+
+
+def test_a_long_echo_is_text():
+    long = sh("line\n" * 200)
+    assert scan(TOOLS, "", long, is_echo=long.__contains__).findings == ()
 
 
 def test_a_call_after_an_echo_counts():

@@ -10,6 +10,8 @@ from msgspec import Struct
 from seekmend.core.dsml.blocks import Block, Invoke, Parameter
 
 MAX_CALLS = 64
+#: Each line of a block costs one search of the history.
+_MAX_ECHO_LINES = 100
 _WRAPPERS = ("arguments", "input")
 _JSON_TYPES: dict[type, set[str]] = {
     type(None): {"null"},
@@ -57,10 +59,7 @@ class Request:
         return self._judged[block.text]
 
     def _judge(self, block: Block) -> Calls | Refusal | None:
-        # A model drops the carriage returns of a file that it repeats.
-        if self._is_echo and any(
-            map(self._is_echo, {block.text, block.text.replace("\n", "\r\n")})
-        ):
+        if self._is_echo and _is_repeated(block.text, self._is_echo):
             return None
         calls = self.spell_out(block)
         if not isinstance(calls, Refusal):
@@ -100,6 +99,14 @@ class Request:
             rules = ", ".join(sorted({violation.keyword for violation in broken}))
             return Refusal(f"the arguments break the tool's schema ({rules})", call.name)
         return None
+
+
+def _is_repeated(text: str, is_echo: Callable[[str], bool]) -> bool:
+    """A model that repeats a file drops its line numbers, quote marks and carriage returns."""
+    lines = text.split("\n")
+    if len(lines) > _MAX_ECHO_LINES:
+        return is_echo(text)
+    return all(is_echo(line.strip()) for line in lines if line.strip())
 
 
 def meaning(call: ToolCall) -> tuple[str, str]:

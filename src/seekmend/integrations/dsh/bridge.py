@@ -1,11 +1,12 @@
 """The plugin's child process: a JSON line in, and a line out with the same `id`.
 
-    {op: "chunk", stream, chunk, request?}  ->  result: {out, held, notes}
-    {op: "tool", name, args}                ->  result: the report
-    {op: "forget", stream}                      no answer
+    {op: "open", stream, request}  ->  result: null
+    {op: "chunk", stream, chunk}   ->  result: {out, held, notes}
+    {op: "tool", name, args}       ->  result: the report
+    {op: "forget", stream}             no answer
 
-`request` comes with a stream's first chunk. With an empty `out` the chunk joins those held;
-otherwise `held` is all that still waits. So the shim can always finish a stream alone.
+With an empty `out` the chunk joins those held; otherwise `held` is all that still waits. So the
+shim can always finish a stream alone.
 """
 
 import json
@@ -34,14 +35,17 @@ class Bridge:
         for message in map(json.loads, lines):
             if message["op"] == "chunk":
                 self._answer(self._feed, message)
+            elif message["op"] == "open":
+                self._answer(self._open, message)
             elif message["op"] == "tool":  # On a thread, so that no stream waits for it.
                 threading.Thread(target=self._answer, args=(_run_tool, message)).start()
             else:
                 self._streams.pop(message["stream"], None)
 
+    def _open(self, message: Message) -> None:
+        self._streams[message["stream"]] = Stream(msgspec.convert(message["request"], Request))
+
     def _feed(self, message: Message) -> Message:
-        if "request" in message:
-            self._streams[message["stream"]] = Stream(msgspec.convert(message["request"], Request))
         stream = self._streams[message["stream"]]
         out = stream.feed(message["chunk"])
         notes = [_note(finding) for finding in stream.findings]

@@ -19,6 +19,8 @@ _FINISHES = {"stop": "stop", "tool-calls": "tool_calls", "max-tokens": "length"}
 
 
 class Config(Struct, rename="camel"):
+    #: The shim acts on `false`. It is here so that any other spelling is reported.
+    dsml_compatibility: bool = True
     max_buffer_chars: Annotated[int, Meta(ge=1)] = MAX_BUFFER_CHARS
     match: tuple[str, ...] = ()
 

@@ -1,6 +1,6 @@
 // The one Python child: a JSON line out for each question, and a line back with the same id.
 import { spawn } from 'node:child_process'
-import { dirname } from 'node:path'
+import { basename, dirname, resolve as absolute } from 'node:path'
 import { createInterface } from 'node:readline'
 
 const BRIDGE = ['dsml', '--dsh-bridge']
@@ -11,8 +11,10 @@ const REMEDY =
 
 function commandLine(config) {
   const python = config.python || process.env.SEEKMEND_PYTHON || process.env.DSV4_DOCTOR_PYTHON
+  if (!python) return ['seekmend', ...BRIDGE]
+  const program = python === basename(python) ? python : absolute(python)
   // -P: a folder named seekmend in the working directory must not be imported.
-  return python ? [python, '-P', '-m', 'seekmend', ...BRIDGE] : ['seekmend', ...BRIDGE]
+  return [program, '-P', '-m', 'seekmend', ...BRIDGE]
 }
 
 export class Child {

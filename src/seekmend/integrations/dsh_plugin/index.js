@@ -73,29 +73,29 @@ export function apply(ctx, given) {
   ctx.on('llm/stream', (options, next) => {
     if (options.purpose || !options.tools?.length || !child.available) return next()
     const { provider, model, tools, messages } = options
+    const request = { provider, model, tools, messages, config }
     const stream = streams++
-    let request = { provider, model, tools, messages, config }
-    const ask = async (chunk) => {
-      const question = { op: 'chunk', stream, chunk, request }
-      request = undefined
+    const ask = async (question) => {
       try {
-        return await child.ask(question, config.timeoutMs ?? CHUNK_TIMEOUT_MS)
+        return await child.ask({ stream, ...question }, config.timeoutMs ?? CHUNK_TIMEOUT_MS)
       } catch (error) {
         if (child.available) tellOnce(`a reply was passed on unchecked: ${error.message}`)
         return null
       }
     }
-    return relay(next(), ask, () => child.send({ op: 'forget', stream }))
+    return relay(request, next(), ask, () => child.send({ op: 'forget', stream }))
   })
 }
 
 /** Keeps what the child holds back, so that if it fails the stream can go on unchanged. */
-async function* relay(chunks, ask, forget) {
+async function* relay(request, chunks, ask, forget) {
   let held = []
   let failed = false
+  // Not awaited: Python starts and reads the history while the model is still silent.
+  ask({ op: 'open', request })
   try {
     for await (const chunk of chunks) {
-      const answer = failed ? null : await ask(chunk)
+      const answer = failed ? null : await ask({ op: 'chunk', chunk })
       failed = !answer
       held.push(chunk)
       if (failed) {
