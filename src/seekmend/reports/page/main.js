@@ -4,7 +4,7 @@ const POLL_MS = 1000;
 const TIMEOUT_MS = 10000;
 const saved = JSON.parse(byId("saved").textContent);
 const token = new URLSearchParams(location.search).get("token");
-const state = { view: saved?.view, version: "", opened: "", turn: null, asked: 0, timer: 0 };
+const state = { view: saved?.view, version: "", opened: "", picked: false, turn: null, asked: 0, timer: 0 };
 const drawn = new Map();
 
 /** Redraw a part only when its data has changed, and keep its focus and scroll position. */
@@ -33,7 +33,12 @@ function render() {
   if (!view.total.requests) return draw("empty", null, () => emptyState(!saved));
 
   const conversation = view.conversations.find(({ id }) => id === state.opened);
-  if (!conversation) return openConversation(ordered(view.conversations, "lost")[0].id);
+  // Until the user picks one, show the conversation that lost most, or else the longest.
+  if (!state.picked || !conversation) {
+    const [{ id, tally }] = ordered(ordered(view.conversations, "requests"), "lost");
+    const asNotable = conversation?.tally.lost === tally.lost && conversation.tally.requests * 2 > tally.requests;
+    if (!asNotable) return openConversation(id);
+  }
   const listed = ordered(view.conversations, byId("order").value);
   const kept = view.conversations.map(({ id }) => id).sort();
   const pricing = [view.currency, view.caveat];
@@ -110,7 +115,8 @@ async function poll() {
   if (!document.hidden) state.timer = setTimeout(poll, POLL_MS);
   if (!answer) return;
   setStatus("good", "Live");
-  if (!answer.view) return;
+  // A redraw between press and release would swallow the click.
+  if (!answer.view || byId("filled").matches(":active")) return;
   Object.assign(state, answer);
   render();
 }
@@ -126,6 +132,9 @@ async function download() {
 byId("download").onclick = download;
 byId("order").onchange = byId("turns").ontoggle = render;
 byId("list").onkeydown = moveInList;
+for (const type of ["click", "keydown"]) {
+  byId("filled").addEventListener(type, () => (state.picked = true), { capture: true });
+}
 if (saved) {
   render();
 } else {

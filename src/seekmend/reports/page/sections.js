@@ -36,7 +36,7 @@ function tiles({ total, failures, conversations, forgot }, money) {
     tile(
       "Cache hit rate",
       hitRate(total),
-      total.hit + total.miss ? `of ${brief(total.hit + total.miss)} prompt tokens` : "not reported by the host",
+      total.hit + total.miss ? `of ${brief(total.hit + total.miss)} tokens` : "not reported by the host",
     ),
     tile(
       "Estimated cost",
@@ -46,7 +46,7 @@ function tiles({ total, failures, conversations, forgot }, money) {
     tile(
       "Lost to cache breaks",
       total.priced ? money(total.wasted) : NOTHING,
-      joined(`${brief(total.lost)} tokens`, total.wasted && `${percent(total.wasted, total.cost)} of cost`),
+      total.wasted ? `${percent(total.wasted, total.cost)} of the cost` : `${brief(total.lost)} tokens`,
       total.lost ? "warn" : "plain",
     ),
   ];
@@ -54,13 +54,13 @@ function tiles({ total, failures, conversations, forgot }, money) {
 
 function conversationList(conversations, opened, money, onOpen) {
   return conversations.map(({ id, model, dialect, latest, tally }) => {
+    const facts = joined(DIALECTS[dialect], plural(tally.requests, "turn"), tally.hit + tally.miss > 0 && `${hitRate(tally)} hit`);
     const button = el(
       "button",
       el("span.line", el("strong.name", modelName(model)), el("span", costOf(tally, money))),
-      el("span.line.quiet", el("span", joined(DIALECTS[dialect], plural(tally.requests, "turn"))), el("span", clock(latest))),
+      el("span.line.quiet", el("span", facts), el("span", clock(latest))),
       el(
         "span.tags",
-        tally.hit + tally.miss > 0 && el("span.tag", `${hitRate(tally)} hit`),
         tally.mended && el("span.tag.good", `${count(tally.mended)} mended`),
         tally.lost && el("span.tag.warn", `${brief(tally.lost)} lost`),
         tally.failed && el("span.tag.bad", `${count(tally.failed)} failed`),
