@@ -51,6 +51,13 @@ def test_the_users_later_edits_survive():
     assert yaml.safe_load(without_row(edited)) == [theirs]
 
 
+@pytest.mark.parametrize("python", ["python: b", "python: 'b, c'", '"python": "b"'])
+def test_settings_on_one_line_survive(python):
+    edited = with_row("", "a", "b").replace('\n        python: "b"', f" {{{python}, match: [x]}}")
+    [ours] = yaml.safe_load(with_row(edited, "c", "d"))
+    assert ours["insert"][0]["config"] == {"python": "d", "match": ["x"]}
+
+
 def test_install_and_uninstall_dsh(tmp_path):
     env = {"DSH_HOME": str(tmp_path)}
     planned = seekmend("install", "dsh", "--dry-run", env=env)

@@ -11,6 +11,7 @@ _SET_ASIDE = "# seekmend: was "
 _ROW = re.compile(
     rf"(?P<before>\r?\n)?{re.escape(_BEGIN)}(?s:.*?){_END}[^\r\n]*(?P<after>\r?\n)?",
 )
+_PATH = re.compile(r"""(\b(name|python)"?: +)(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^,}\r\n]*)""")
 _FIRST_CONTENT = re.compile(r"^\ufeff?+( *+)(?!#|---\s*(?:#|$)|%)(\S.*)", re.MULTILINE)
 _EMPTY_LIST = re.compile(r"\[ *\]\s*(?:#.*)?")
 _DOCUMENT_END = re.compile(r"^(?:\.\.\.|---)", re.MULTILINE)
@@ -26,9 +27,7 @@ def with_row(text: str, plugin: str, python: str) -> str:
     paths = {"name": plugin, "python": python}
     paths = {key: json.dumps(path, ensure_ascii=False) for key, path in paths.items()}
     if row := row_of(text):
-        return text.replace(
-            row, re.sub(r"\b(name|python): [^\r\n]*", lambda m: f"{m[1]}: {paths[m[1]]}", row)
-        )
+        return text.replace(row, _PATH.sub(lambda found: found[1] + paths[found[2]], row))
     indent = ""
     if first := _FIRST_CONTENT.search(text):
         indent = first[1]
