@@ -70,6 +70,7 @@ def _checked(value: Any, kind: type, where: str) -> Any:
         value = [value]
     if kind is list and isinstance(value, dict):
         value = [f"{key}={each}" for key, each in value.items()]
-    if type(value) is not kind or (kind is list and not all(type(each) is str for each in value)):
+    items = value if isinstance(value, list) else []
+    if type(value) is not kind or not all(isinstance(each, str) for each in items):
         raise InputError(f"{where} must be {_KINDS[kind]}")
     return value

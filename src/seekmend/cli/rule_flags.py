@@ -29,7 +29,9 @@ def _codes(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> fro
         from seekmend.core.catalog import CODES
 
         if unknown := sorted(names - CODES.keys()):
-            raise click.BadParameter(f"no rule is named {unknown[0]}; `seekmend explain` lists them")
+            raise click.BadParameter(
+                f"no rule is named {unknown[0]}; `seekmend explain` lists them"
+            )
     return names
 
 

@@ -52,3 +52,11 @@ def upstream_paths(base: str, path: str, *, official: bool) -> tuple[str, ...]:
     else:
         paths = [base + (plain if base else path)]
     return tuple(dict.fromkeys(paths[:1] if official else paths))
+
+
+def service_address(url: str) -> str:
+    """One spelling for every base URL and API path of a service. Stored keys depend on it."""
+    parts = urlsplit(url)
+    path = parts.path.rstrip("/").removesuffix(_CHAT).removesuffix("/messages")
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    return f"{parts.hostname}:{port}{service_root(path.removesuffix('/responses'))}"

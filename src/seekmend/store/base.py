@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from seekmend.core.errors import StoreError as StoreError
+
 FORMAT = 1
 DEFAULT_TTL = 30 * 24 * 3600.0
 
 
 class Busy(Exception):
     """The call would block. Repeat it with `wait=True`, off the event loop."""
-
-
-class StoreError(Exception):
-    """The store cannot serve now. The message is safe to show, and the next call may work."""
 
 
 class Stats(NamedTuple):

@@ -1,0 +1,305 @@
+"""The order of things in one exchange."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from seekmend.core.catalog import code_for_error
+from seekmend.core.dialects.base import Dialect
+from seekmend.core.errors import InputError, StoreError
+from seekmend.core.exchange.host import Host
+from seekmend.core.exchange.outbound import Outbound
+from seekmend.core.exchange.port import Head, Port, UpstreamError
+from seekmend.core.exchange.refusal import blame, diagnosis, error_text, with_diagnosis
+from seekmend.core.findings import Code, Finding
+from seekmend.core.reasoning.restore import Write
+from seekmend.core.record import Record
+from seekmend.core.request.reader import NotAnObjectError
+from seekmend.core.routes import is_beta
+from seekmend.core.rules import body as body_rules
+from seekmend.core.rules import reasoning, thinking, upstream
+from seekmend.core.streams import ReplyStream, mend_whole, open_stream
+from seekmend.core.streams.failures import error_body
+from seekmend.core.streams.reply import Expected
+
+T = TypeVar("T")
+Ending = Literal["closed", "dropped", "stalled"]
+
+#: Work on a larger body would be felt by other requests.
+INLINE_BYTES = 5 * 2**18
+#: The first, and one after each lesson that a host can teach about one request.
+MAX_ATTEMPTS = 6
+_UNGOVERNED = Expected(governed=False)
+
+
+class Whole(Struct, gc=False):
+    status: int
+    body: bytes
+    #: Our own error: the upstream's headers, if any came, do not describe it.
+    own: bool = False
+
+
+class Exchange:
+    """Call `answer`. If it gives None, a stream follows: `feed` it, `close` it, and `remember`
+    whenever `due` before passing bytes on. Whatever happened, `finish` gives the record."""
+
+    def __init__(self, host: Host, port: Port, dialect: Dialect, path: str, key: str) -> None:
+        self.record = Record(time.time(), path, dialect.name, host.scope(key))
+        #: The turn is complete, and its reasoning is not stored yet.
+        self.due = False
+        #: The stream has ended properly, so nothing more is needed from the upstream.
+        self.finished = False
+        #: A broken stream was closed with an error event. If not, the break has to be passed on.
+        self.ends_with_error = False
+        self._host = host
+        self._port = port
+        self._dialect = dialect
+        self._start = time.perf_counter()
+        self._outbound: Outbound | None = None
+        self._mending = not host.options.observe
+        self._troubles: list[Finding] = []
+        self._stream: ReplyStream | None = None
+        self._ended = False
+
+    async def answer(self, body: bytes) -> Whole | None:
+        try:
+            outcome = await self._send_until_settled(body)
+            if isinstance(outcome, Head):
+                whole = await self._take_reply(outcome)
+            else:
+                whole = outcome
+        except UpstreamError as error:
+            code = upstream.TIMED_OUT if error.timed_out else upstream.UNREACHABLE
+            whole = self._own_error(504 if error.timed_out else 502, code.at("$", str(error)))
+        if whole:
+            self.record.status = whole.status
+        return whole
+
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._start
+
+    # Up
+
+    async def _send_until_settled(self, body: bytes) -> Head | Whole:
+        record, port = self.record, self._port
+        data = await self._prepare(body)
+        while isinstance(data, bytes):
+            self._note_request()
+            record.attempts += 1
+            outbound = self._outbound if self._mending else None
+            head = await port.send(data, bool(outbound and outbound.moves_to_beta))
+            if head.status < 400:
+                return head
+            error = await port.read()
+            text = error_text(error)
+            causes = code_for_error(text)
+            again = None
+            if outbound and record.attempts < MAX_ATTEMPTS and head.status not in (401, 402, 429):
+                again = await self._after_refusal(outbound, causes, text)
+            if again is None or again == data:
+                reasons = blame(head.status, causes, record.findings)
+                record.findings += [each for each in reasons if each not in record.findings]
+                observe = self._host.options.observe
+                return Whole(head.status, error if observe else with_diagnosis(error, reasons))
+            data = again
+        return data
+
+    async def _prepare(self, body: bytes) -> bytes | Whole:
+        host, record = self._host, self.record
+        try:
+            read = partial(
+                host.reader.read,
+                self._dialect,
+                body,
+                scope=record.scope,
+                beta=is_beta(record.path),
+                off=host.codes_off(body),
+            )
+            reading = read() if len(body) < INLINE_BYTES else await self._port.aside(read)
+            outbound = self._outbound = Outbound(reading, body)
+            record.reading, record.model = reading, reading.request.model_name
+            record.stream = reading.request.fields.get("stream") is True
+            if not self._mending:
+                return body
+            if keys := outbound.wanted():
+                outbound.learn(await self._load(keys), host.fresh_seconds)
+            if fault := outbound.refusal():
+                return self._own_error(400, fault)
+            return await self._work(outbound.body, len(body))
+        except NotAnObjectError:
+            self._troubles.append(body_rules.NOT_OBJECT.at("$"))
+        except InputError as error:
+            fault = body_rules.UNREADABLE.at("$", f"The body cannot be read: {error}.")
+            if self._mending:
+                return self._own_error(400, fault)
+            self._troubles.append(fault)
+        except Exception as error:
+            self._rule_failed(error)
+            self._outbound = record.reading = None
+        return body
+
+    async def _after_refusal(
+        self, outbound: Outbound, causes: list[Code], error: str
+    ) -> bytes | Whole | None:
+        """What to send next, if there is anything left to try."""
+        body, restorer = outbound.original, outbound.restorer
+        try:
+            if write := outbound.give_way(causes, error):
+                await self._save(write)
+                return await self._work(outbound.body, len(body))
+        except Exception as failure:
+            self._rule_failed(failure)
+            return None
+        if restorer and self._host.learn(body, causes):
+            return await self._prepare(body)
+        only_restored = restorer and restorer.restored and not outbound.request.changed
+        if only_restored and not causes and ("reasoning" in error or "thinking" in error):
+            message = "The upstream refused restored reasoning, so the request went as it came."
+            self._troubles.append(upstream.REFUSED.at("$", message, severity="warning"))
+            self._mending = False
+            return body
+        return None
+
+    def _note_request(self) -> None:
+        record, outbound = self.record, self._outbound
+        if outbound is None:
+            record.findings = []
+        elif self._mending:
+            record.findings, record.sent = outbound.findings(), outbound.entries
+            record.restored = len(outbound.restorer.restored) if outbound.restorer else 0
+        else:
+            record.findings, record.sent = outbound.findings_unmended(), outbound.request.as_given
+            record.restored = 0
+
+    # Down
+
+    async def _take_reply(self, head: Head) -> Whole | None:
+        record, outbound = self.record, self._outbound
+        if head.status != 200:
+            return Whole(head.status, await self._port.read())
+        if record.findings:
+            # The upstream is the judge, and it has accepted the request.
+            record.findings = [
+                replace(each, severity="warning") if each.severity == "error" else each
+                for each in record.findings
+            ]
+        expected = outbound.expected(self._host.options) if outbound else _UNGOVERNED
+        kind = head.content_type
+        if "event-stream" in kind or (record.stream and "json" not in kind):
+            self._stream = open_stream(record.dialect, expected)
+            record.status = 200
+            return None
+        body = await self._port.read()
+        try:
+            mend = partial(mend_whole, record.dialect, body, expected)
+            status, mended, record.reply = await self._work(mend, len(body))
+        except Exception as error:
+            self._rule_failed(error)
+            return Whole(200, body)
+        if status == 200:
+            await self.remember()
+        return Whole(status, mended)
+
+    def feed(self, chunk: bytes) -> bytes:
+        """The bytes to pass on for these; none while a call is held back."""
+        stream = self._stream
+        if stream is None:
+            return chunk
+        try:
+            data = stream.feed(chunk)
+        except Exception as error:
+            self._rule_failed(error)
+            self._stream = None
+            return chunk
+        if self.record.first_token is None and stream.started:
+            self.record.first_token = self.elapsed()
+        if stream.ended:
+            self._note_end(stream)
+        return data
+
+    def close(self, how: Ending) -> bytes:
+        """The last bytes, once the upstream's stream is over."""
+        stream = self._stream
+        if stream is None:
+            return b""
+        data = stream.close(how)
+        self._note_end(stream)
+        self._stream = None
+        self.ends_with_error = bool(data) or stream.reply.complete
+        return data
+
+    def _note_end(self, stream: ReplyStream) -> None:
+        self.record.reply, self.finished = stream.reply, stream.finished
+        if stream.ended and not self._ended:
+            self._ended = self.due = True
+
+    async def remember(self) -> None:
+        self.due = False
+        outbound, reply = self._outbound, self.record.reply
+        if outbound and outbound.restorer and reply and not self._host.options.observe:
+            for turn in reply.turns:
+                if turn.finish is not None:
+                    await self._save(outbound.restorer.remember(turn))
+
+    def finish(self) -> Record:
+        record, stream = self.record, self._stream
+        if stream:
+            if not stream.finished:
+                stream.abandon()
+            record.reply = stream.reply
+        record.findings += self._troubles
+        if record.reply:
+            record.findings += record.reply.findings
+            if self._thinking_was_lost():
+                record.findings.append(thinking.LOST.at("$"))
+        record.seconds = self.elapsed()
+        return record
+
+    def _thinking_was_lost(self) -> bool:
+        outbound, reply = self._outbound, self.record.reply
+        if not (outbound and outbound.restorer and reply and reply.complete and reply.turns):
+            return False
+        turn = reply.turns[0]
+        return (
+            turn.reasoning is None
+            and not self._host.profile.official
+            and bool(outbound.request.asks_for_thinking)
+            and thinking.LOST.name not in self._host.options.ignore
+            and not any(reasoning.thought_nothing(call.id) for call in turn.calls)
+        )
+
+    # Failures
+
+    async def _work(self, work: Callable[[], T], size: int) -> T:
+        return work() if size < INLINE_BYTES else await self._port.aside(work)
+
+    async def _load(self, keys: list[bytes]) -> dict[bytes, bytes]:
+        try:
+            return await self._port.load(keys)
+        except StoreError as error:
+            self._store_failed(error)
+            return {}
+
+    async def _save(self, write: Write) -> None:
+        try:
+            await self._port.save(*write)
+        except StoreError as error:
+            self._store_failed(error)
+
+    def _store_failed(self, error: StoreError) -> None:
+        if not any(each.code == upstream.STORE_FAILED.name for each in self._troubles):
+            self._troubles.append(upstream.STORE_FAILED.at("$", subject=str(error)))
+
+    def _rule_failed(self, error: Exception) -> None:
+        # The error's own text could quote the traffic.
+        message = f"{upstream.RULE_FAILED.summary} It raised {type(error).__name__}."
+        self._troubles.append(upstream.RULE_FAILED.at("$", message))
+
+    def _own_error(self, status: int, finding: Finding) -> Whole:
+        self.record.findings.append(finding)
+        body = error_body(self.record.dialect, finding.code, diagnosis([finding]))
+        return Whole(status, body, own=True)

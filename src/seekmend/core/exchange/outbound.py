@@ -1,0 +1,125 @@
+"""The request on its way up: what is sent at first, and what after a refusal."""
+
+import time
+
+from msgspec.structs import replace
+
+from seekmend.core.findings import Code, Finding
+from seekmend.core.options import Options
+from seekmend.core.reasoning.restore import Restorer, Write
+from seekmend.core.request.entry import Entry
+from seekmend.core.request.outgoing import blank_findings, outgoing_entries, turn_path
+from seekmend.core.request.reader import Reading
+from seekmend.core.rules import reasoning, server_state, upstream
+from seekmend.core.streams.reply import Expected
+
+#: Kimi's wording of the pass-back refusal. Its servers want a space where DeepSeek takes nothing.
+_WANTS_SPACE = "is missing in assistant"
+
+
+class Outbound:
+    __slots__ = ("_notes", "_tried", "entries", "original", "reading", "request", "restorer")
+
+    def __init__(self, reading: Reading, original: bytes) -> None:
+        self.reading = reading
+        self.request = reading.request
+        self.original = original
+        self.restorer = Restorer(reading.request, reading.thread) if reading.thread else None
+        #: The history in the latest body.
+        self.entries: list[Entry] = reading.request.as_given
+        self._notes: list[Finding] = []
+        self._tried: tuple[Code, ...] = ()
+
+    @property
+    def moves_to_beta(self) -> bool:
+        return self.request.beta and self.request.dialect.name == "chat"
+
+    def wanted(self) -> list[bytes]:
+        return self.restorer.wanted(time.monotonic()) if self.restorer else []
+
+    def learn(self, found: dict[bytes, bytes], fresh_seconds: float) -> None:
+        if self.restorer:
+            self.restorer.learn(found, time.monotonic() + fresh_seconds)
+
+    def refusal(self) -> Finding | None:
+        """The one fault that we refuse ourselves: the host would answer with the history gone."""
+        request = self.request
+        if not (self.restorer and request.dialect.turn_spans_items):
+            return None
+        server_state.check_references(request, self.restorer.unresolved())
+        name = server_state.SERVER_STATE.name
+        return next((each for each in request.findings if each.code == name), None)
+
+    def body(self) -> bytes:
+        request, restorer = self.request, self.restorer
+        if restorer is None:
+            return request.encode([]) if request.changed else self.original
+        self.entries = outgoing_entries(self.reading, restorer)
+        changed = request.changed or restorer.restored or restorer.filled
+        return request.encode(self.entries) if changed else self.original
+
+    def give_way(self, causes: list[Code], error: str) -> Write | None:
+        """Change what `body` makes, once for each cause. Returns the note that keeps it so."""
+        restorer, off = self.restorer, self.request.setting.off
+        cause = next((c for c in (reasoning.MISSING, upstream.CONTEXT_FULL) if c in causes), None)
+        if restorer is None or cause is None or cause in self._tried or cause.name in off:
+            return None
+        self._tried += (cause,)
+        if cause is reasoning.MISSING:
+            blank = " " if _WANTS_SPACE in error else self.request.dialect.blank_reasoning
+            write = restorer.fill(blank, restorer.refused())
+        else:
+            write = restorer.trim()
+            mend = "stopped restoring the reasoning from before the last user message"
+            self._notes += [cause.at("$", mend=mend)] if write[0] else []
+        return write if write[0] else None
+
+    def findings(self) -> list[Finding]:
+        """On the request as it was last sent. A fault that was mended is no error any more."""
+        request, restorer = self.request, self.restorer
+        found = request.findings + self._notes
+        if restorer:
+            if turns := restorer.restored:
+                mend = f"restored it in {len(turns)} turn{'s' * (len(turns) > 1)}"
+                found.append(reasoning.RESTORED.at(turn_path(request, turns[0]), mend=mend))
+            if restorer.filled:
+                found += blank_findings(request, restorer.filled)
+            found += self._lacking(restorer)
+        return [
+            replace(each, severity="warning") if each.mend and each.severity == "error" else each
+            for each in found
+        ]
+
+    def findings_unmended(self) -> list[Finding]:
+        """On the request as the client sent it."""
+        found = [replace(each, mend="") for each in self.request.findings]
+        return found + self._lacking(self.restorer) if self.restorer else found
+
+    def _lacking(self, restorer: Restorer) -> list[Finding]:
+        lacking = restorer.lacking()
+        if not lacking or reasoning.MISSING.name in self.request.setting.off:
+            return []
+        return [reasoning.MISSING.at(turn_path(self.request, lacking[0]))]
+
+    def expected(self, options: Options) -> Expected:
+        request = self.request
+        tools, choice = request.tools.declared, request.choice
+        allowed: frozenset[str] | None = None
+        if choice.mode == "none":
+            allowed = frozenset()
+        elif choice.mode == "named":
+            allowed = frozenset(
+                name for name, tool in tools.items() if choice.name in (name, tool.name)
+            )
+        return Expected(
+            tools=tools,
+            allowed=allowed,
+            is_echo=self._is_echo,
+            governed=self.restorer is not None,
+            options=options,
+        )
+
+    def _is_echo(self, text: str) -> bool:
+        request = self.request
+        given = (entry for entry in request.as_given if entry.role in ("user", "result"))
+        return any(text in each for entry in given for each in request.texts(entry))

@@ -1,0 +1,191 @@
+"""A request in one of the dialects: the port of its exchange, and the way of its reply."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+import aiohttp
+from aiohttp import hdrs, web
+from multidict import CIMultiDict
+
+from seekmend import store
+from seekmend.core.exchange import Ending, Exchange, Head, UpstreamError, Whole
+from seekmend.core.routes import beta_path
+from seekmend.core.streams.failures import KEEP_ALIVE
+from seekmend.proxy.headers import end_to_end
+from seekmend.proxy.relay import check_redirect
+from seekmend.proxy.silence import Flow, Silence
+from seekmend.proxy.upstream import Upstream
+from seekmend.reports.live import finding_headers
+
+T = TypeVar("T")
+
+MAX_REPLY_BYTES = 64 * 2**20
+#: DeepSeek sends blank lines ahead of a slow whole reply. After this long they are passed on,
+#: or a tunnel or the client would give up; the status can then no longer change.
+BLANK_LINES_AFTER_SECONDS = 50.0
+
+
+class Call:
+    __slots__ = (
+        "_headers",
+        "_query",
+        "_request",
+        "_response",
+        "_silence",
+        "_source",
+        "_store",
+        "_upstream",
+        "exchange",
+    )
+    exchange: Exchange
+    _source: aiohttp.ClientResponse
+
+    def __init__(
+        self,
+        request: web.BaseRequest,
+        headers: CIMultiDict[str],
+        query: str,
+        upstream: Upstream,
+        reasoning: store.Store,
+        silence: Silence,
+    ) -> None:
+        self._request = request
+        self._headers = headers
+        self._query = query
+        self._upstream = upstream
+        self._store = reasoning
+        self._silence = silence
+        self._response: web.StreamResponse | None = None
+
+    async def serve(self, exchange: Exchange, body: bytes) -> web.StreamResponse:
+        self.exchange = exchange
+        try:
+            whole = await exchange.answer(body)
+            return await (self._send_whole(whole) if whole else self._send_stream())
+        finally:
+            del self.exchange
+            if hasattr(self, "_source"):
+                self._source.close()  # a no-op after a whole reply; otherwise it stops the model
+
+    # The port
+
+    async def load(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        return await store.load(self._store, keys)
+
+    async def save(self, keys: Sequence[bytes], value: bytes) -> None:
+        await store.save(self._store, keys, value)
+
+    async def aside(self, work: Callable[[], T]) -> T:
+        return await asyncio.to_thread(work)
+
+    async def send(self, body: bytes, to_beta: bool) -> Head:
+        path = self._request.rel_url.raw_path
+        path = beta_path(path) if to_beta else path
+        source = self._source = await self._upstream.post(path, self._query, self._headers, body)
+        if 300 <= source.status < 400:
+            check_redirect(self._request, source)
+        return Head(source.status, source.headers.get(hdrs.CONTENT_TYPE, ""))
+
+    async def read(self) -> bytes:
+        content = self._source.content
+        flow = Flow(self._request, self._source)
+        self._silence.flows.add(flow)
+        chunks, size, waiting = [], 0, self._source.status == 200
+        try:
+            while True:
+                chunk = await content.readany()
+                flow.quiet, size = 0, size + len(chunk)
+                if size > MAX_REPLY_BYTES:
+                    raise UpstreamError(f"The reply is larger than {MAX_REPLY_BYTES >> 20} MiB.")
+                chunks.append(chunk)
+                if content.at_eof():
+                    return b"".join(chunks)
+                waiting = waiting and chunk.isspace()
+                if waiting and self.exchange.elapsed() > BLANK_LINES_AFTER_SECONDS:
+                    await (await self._begun()).write(b"\n")
+        except TimeoutError:
+            message = f"The upstream's reply fell silent for {self._silence.seconds:g} s."
+            raise UpstreamError(message, timed_out=True) from None
+        except aiohttp.ClientError:
+            raise UpstreamError("The upstream broke off in the middle of its reply.") from None
+        finally:
+            self._silence.flows.remove(flow)
+
+    # The reply
+
+    async def _send_whole(self, whole: Whole) -> web.StreamResponse:
+        if self._response is not None:
+            await self._response.write_eof(whole.body)
+            return self._response
+        if whole.own:
+            headers = CIMultiDict({hdrs.CONTENT_TYPE: "application/json"})
+        else:
+            headers = end_to_end(self._source.headers, decoded=True)
+        headers.update(finding_headers(self.exchange.record))
+        response = web.Response(status=whole.status, body=whole.body, headers=headers)
+        await response.prepare(self._request)
+        await response.write_eof()
+        return response
+
+    async def _begun(self) -> web.StreamResponse:
+        if self._response is None:
+            headers = end_to_end(self._source.headers, decoded=True)
+            headers.update(finding_headers(self.exchange.record))
+            self._response = web.StreamResponse(headers=headers)
+            await self._response.prepare(self._request)
+        return self._response
+
+    async def _send_stream(self) -> web.StreamResponse:
+        exchange, content = self.exchange, self._source.content
+        response = await self._begun()
+        flow = Flow(self._request, self._source)
+        flow.keep_alive = self._keep_alive
+        self._silence.flows.add(flow)
+        how: Ending = "closed"
+        data = b""
+        try:
+            while not exchange.finished:
+                try:
+                    chunk = await content.readany()
+                except (TimeoutError, aiohttp.ClientError) as error:
+                    how = "stalled" if isinstance(error, TimeoutError) else "dropped"
+                    break
+                if not chunk:
+                    break
+                flow.quiet = 0
+                data = exchange.feed(chunk)
+                if exchange.due:
+                    await exchange.remember()
+                if not data:
+                    flow.holding = flow.holding or 1
+                elif not (exchange.finished or content.at_eof()):
+                    flow.holding = 0
+                    await response.write(data)
+                    data = b""
+            flow.holding = 0
+            data += exchange.close(how)
+            if exchange.due:
+                await exchange.remember()
+            if how != "closed" and not exchange.ends_with_error:
+                await response.write(data)
+                raise ConnectionResetError
+            await response.write_eof(data)
+            if exchange.finished and not content.is_eof():
+                await _let_end(content)
+        finally:
+            self._silence.flows.remove(flow)
+        return response
+
+    def _keep_alive(self) -> None:
+        if self._response is not None:
+            task = asyncio.ensure_future(self._response.write(KEEP_ALIVE))
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+
+
+async def _let_end(content: aiohttp.StreamReader) -> None:
+    """Wait a moment for the end of the HTTP body, so that its connection can be used again."""
+    with suppress(TimeoutError, aiohttp.ClientError):
+        async with asyncio.timeout(0.05):
+            await content.wait_eof()

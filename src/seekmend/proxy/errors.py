@@ -1,0 +1,20 @@
+"""The proxy's own error replies."""
+
+from aiohttp import web
+
+from seekmend.core.dialects import dialect_at
+from seekmend.core.streams.failures import error_body
+
+
+class Refused(Exception):
+    """The request goes no further. The message is our own words."""
+
+    def __init__(self, status: int, code: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+
+    def response(self, path: str) -> web.Response:
+        dialect = dialect_at(path)
+        body = error_body(dialect.name if dialect else "chat", self.code, f"seekmend: {self}")
+        return web.Response(status=self.status, body=body, content_type="application/json")

@@ -1,0 +1,85 @@
+"""Whose key goes to the upstream: the client's, or the proxy's own."""
+
+import os
+from base64 import b64encode
+from hmac import compare_digest
+from urllib.parse import unquote, urlsplit
+
+from aiohttp import hdrs
+from msgspec import Struct
+from multidict import CIMultiDict
+
+from seekmend.core.errors import InputError
+from seekmend.core.keys import DEFAULT_KEY_VARIABLE, carries_key, credential_of
+from seekmend.proxy.errors import Refused
+from seekmend.proxy.settings import ProxySettings
+
+TOKEN_HEADER = "x-seekmend-token"
+
+
+class Lent(Struct, gc=False):
+    #: Stands for all keys in the request, so that each has its own reasoning.
+    credential: str
+    #: The query of the upstream's URL, which may hold a key.
+    query: str = ""
+
+
+class Lender:
+    def __init__(self, settings: ProxySettings) -> None:
+        variable, url = settings.key_variable, urlsplit(settings.upstream)
+        self.key = os.environ.get(variable, "").strip() if variable else ""
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise InputError(f"{variable} holds characters that no API key has")
+        #: There is a key, but it is not for this host.
+        self.withheld = variable is None and bool(os.environ.get(DEFAULT_KEY_VARIABLE))
+        self.needs_token = settings.exposed or bool(settings.access_token)
+        self._token = settings.access_token
+        self._own_key_only = settings.own_key_only
+        self._headers = settings.extra_headers
+        self._query = url.query
+        self._authorization = f"Bearer {self.key}" if self.key else ""
+        if url.username and not self.key:
+            pair = unquote(f"{url.username}:{url.password or ''}")
+            self._authorization = f"Basic {b64encode(pair.encode()).decode()}"
+
+    def is_token(self, value: str) -> bool:
+        given = credential_of([value]).encode(errors="surrogateescape")
+        secrets = (self._token, self.key if self._own_key_only else "")
+        return any(secret and compare_digest(given, secret.encode()) for secret in secrets)
+
+    def lend(self, headers: CIMultiDict[str], *, as_api_key: bool) -> Lent:
+        """Edit the headers that go up. `as_api_key` adds the Messages dialect's own header."""
+        trusted = not self.needs_token or self._take_token(headers)
+        names = [name for name in headers if carries_key(name)]
+        credential = credential_of([each for name in names for each in headers.getall(name)])
+        if self._own_key_only or not credential:
+            credential = ""
+            for name in names:
+                headers.popall(name, None)
+        if not trusted:
+            if not credential and (self._authorization or self._headers or self._query):
+                advice = "send it as the API key"
+                raise Refused(401, "ACCESS_TOKEN_NEEDED", f"the access token is needed; {advice}")
+            return Lent(credential)
+        if not credential and self._authorization:
+            headers[hdrs.AUTHORIZATION] = self._authorization
+            if as_api_key and self.key:
+                headers["x-api-key"] = self.key
+            credential = self.key or self._authorization
+        if self._headers or self._query:
+            headers.update(self._headers)
+            secret = [value for name, value in self._headers if carries_key(name) or not credential]
+            credential = credential_of([credential, self._query, *secret])
+        return Lent(credential, self._query)
+
+    def _take_token(self, headers: CIMultiDict[str]) -> bool:
+        """Whether the client has the token. Every header that holds it is removed."""
+        presented = [
+            name
+            for name, value in headers.items()
+            if (carries_key(name) or name.lower() == TOKEN_HEADER) and self.is_token(value)
+        ]
+        holding = [name for name, value in headers.items() if self._token and self._token in value]
+        for name in (*presented, *holding, TOKEN_HEADER):
+            headers.popall(name, None)
+        return bool(presented)

@@ -1,0 +1,59 @@
+"""One serving process: its event loop and its signals."""
+
+import asyncio
+import gc
+import signal
+import socket
+import sys
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from seekmend.proxy.observer import Board, Observer
+from seekmend.proxy.server import serving
+from seekmend.proxy.settings import ProxySettings
+from seekmend.proxy.terminal import Terminal
+
+T = TypeVar("T")
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run_loop(main: Coroutine[Any, Any, T]) -> T:
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)
+
+
+async def serve_until_stopped(
+    settings: ProxySettings,
+    listener: socket.socket,
+    greeting: str = "",
+    *,
+    board: Board | None = None,
+    signals: tuple[signal.Signals, ...] = STOP_SIGNALS,
+) -> None:
+    """The first signal lets open requests end, and the second does not wait."""
+    loop, task, terminal = asyncio.get_running_loop(), asyncio.current_task(), Terminal()
+    stopping = asyncio.Event()
+
+    def stop() -> None:
+        if stopping.is_set() and task:
+            task.cancel()
+        stopping.set()
+
+    for number in signals:
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    observer = Observer(settings, terminal=terminal, board=board)
+    with suppress(asyncio.CancelledError):
+        async with serving(settings, observer=observer, listener=listener) as proxy:
+            # Traffic makes few cycles, so the collector need not walk the modules again and again.
+            gc.freeze()
+            gc.set_threshold(20_000)
+            if greeting:
+                print(greeting, file=sys.stderr)
+            await stopping.wait()
+            if proxy.open:
+                terminal.say(f"Open requests: {proxy.open}. Signal again to cut them off.")

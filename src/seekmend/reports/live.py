@@ -1,0 +1,28 @@
+"""Findings on live traffic, as a line of text and as response headers."""
+
+from seekmend.core.findings import Finding
+from seekmend.core.record import Record
+from seekmend.core.redact import printable
+
+_MAX_SUBJECT = 300
+
+
+def finding_line(finding: Finding) -> str:
+    code = f"{finding.code} ({finding.kit_code})" if finding.kit_code else finding.code
+    subject = f" [{finding.subject[:_MAX_SUBJECT]}]" if finding.subject else ""
+    mend = f" Mend: {finding.mend}." if finding.mend else ""
+    return printable(f"{code} {finding.path}: {finding.message}{subject}{mend}")
+
+
+def finding_headers(record: Record) -> dict[str, str]:
+    """The first three are deepseek-compat-kit's."""
+    findings = record.findings
+    on_tools = sum([each.path.startswith("tools") for each in findings])
+    headers = {
+        "x-deepseek-compat-kit": "proxy-alpha",
+        "x-deepseek-compat-reasoning-injected": str(record.restored),
+        "x-deepseek-compat-schema-findings": str(on_tools),
+    }
+    if findings:
+        headers["x-seekmend-findings"] = ", ".join(dict.fromkeys([each.code for each in findings]))
+    return headers
