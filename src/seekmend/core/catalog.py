@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 from seekmend.core import dsml, rules, streams
 from seekmend.core.findings import Code
 from seekmend.core.profiles import Profile
-from seekmend.core.rules.message_shape import FIELD_TYPE
+from seekmend.core.rules.field_types import FIELD_TYPE
 from seekmend.core.schema import codes as schema_codes
 
 

@@ -9,8 +9,12 @@ from seekmend.core.errors import InputError
 
 #: DeepSeek's own parser stops at 128.
 MAX_DEPTH = 256
+#: Up to this size, counting brackets is quicker than walking the decoded value.
+_COUNTED = 2**14
 
 Json = dict[str, Any]
+#: JSON that is still part of the body that it came in.
+Piece = msgspec.Raw | memoryview | bytes
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder().decode
 
@@ -20,9 +24,14 @@ class TooDeepError(InputError):
         super().__init__(f"the JSON is nested more than {MAX_DEPTH} levels deep")
 
 
-def decode_bounded(raw: msgspec.Raw) -> Any:
+def brackets_in(text: bytes) -> int:
+    """No JSON is nested deeper than this."""
+    return text.count(b"{") + text.count(b"[")
+
+
+def decode_bounded(raw: Piece) -> Any:
     value = decode(raw)
-    if len(raw) > 2 * MAX_DEPTH:
+    if len(raw) > 2 * MAX_DEPTH and (len(raw) > _COUNTED or brackets_in(bytes(raw)) > MAX_DEPTH):
         level = [value]
         for _ in range(MAX_DEPTH):
             level = [
@@ -42,7 +51,7 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else encode(value).decode()
 
 
-def digest(text: str | bytes | msgspec.Raw) -> bytes:
+def digest(text: str | Piece) -> bytes:
     return xxh3_128_digest(text.encode() if isinstance(text, str) else text)
 
 

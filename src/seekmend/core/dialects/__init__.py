@@ -13,6 +13,7 @@ DIALECTS: dict[DialectName, Dialect] = {"chat": CHAT, "messages": MESSAGES, "res
 
 _MESSAGES_FIELDS = {"system", "stop_sequences", "output_config", "anthropic_version"}
 _CHAT_FIELDS = {"response_format", "stream_options", "reasoning_effort", "stop", "n"}
+_CHAT_PARTS = ("image_url", "input_audio", "file")
 _MESSAGES_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
 
 
@@ -39,7 +40,7 @@ def dialect_of(body: dict[str, Any]) -> Dialect:
     choice = body.get("tool_choice")
     for_messages = (
         len(_MESSAGES_FIELDS & set(body))
-        + str(body.get("model")).startswith("claude")
+        + str(body.get("model")).startswith("claude") * ("max_tokens" in body)
         + 2 * any("input_schema" in tool or "type" not in tool for tool in tools)
         + any(block.get("type") in _MESSAGES_BLOCKS for block in blocks)
         + any(item.get("content") == [] for item in history) * ("max_tokens" in body)
@@ -49,6 +50,8 @@ def dialect_of(body: dict[str, Any]) -> Dialect:
         len(_CHAT_FIELDS & set(body))
         + 4 * any("function" in tool for tool in tools)
         + any("reasoning_content" in item for item in history)
+        + any(block.get("type") in _CHAT_PARTS for block in blocks)
+        + isinstance(choice, str)
     )
     return MESSAGES if for_messages > for_chat else CHAT
 

@@ -9,8 +9,11 @@ from msgspec import Struct
 from seekmend.core.options import DialectName
 from seekmend.core.wire import Json
 
-#: An item as the host reads it. It passes over `other`; `gone` is an item that a rule removed.
-Role = Literal["system", "user", "assistant", "result", "reasoning", "reference", "other", "gone"]
+#: An item as the host reads it. A `search` is one that the host ran itself, and it passes over
+#: `other`. `gone` is an item that a rule removed.
+Role = Literal[
+    "system", "user", "assistant", "result", "reasoning", "reference", "search", "other", "gone"
+]
 ChoiceMode = Literal["auto", "none", "required", "named"]
 
 
@@ -38,6 +41,18 @@ class ContentPlace(Place, gc=False):
 
 class FunctionPlace(Place, gc=False):
     namespace: Json | None = None
+
+
+class Mention(Struct, gc=False):
+    """A block that loads a tool. `node[key]` is the tool's name."""
+
+    block: Json
+    node: Json
+    key: str
+
+    @property
+    def name(self) -> str:
+        return str(self.node.get(self.key))
 
 
 class Choice(Struct, frozen=True):
@@ -94,8 +109,7 @@ class Dialect(ABC):
     @abstractmethod
     def results(self, item: Json) -> Sequence[Place]: ...
 
-    def tool_mentions(self, item: Json) -> Sequence[tuple[Json, str]]:
-        """Each object and key, outside calls, that holds the name of a tool."""
+    def tool_mentions(self, item: Json) -> Sequence[Mention]:
         return ()
 
     @abstractmethod

@@ -10,9 +10,9 @@ from seekmend.core.dialects.base import (
     ContentPlace,
     Dialect,
     FunctionPlace,
+    Mention,
     Place,
     Role,
-    objects_in,
 )
 from seekmend.core.wire import Json
 
@@ -84,12 +84,12 @@ class Messages(Dialect):
             return ()
         return [Place(f".content[{at}]", block) for at, block in _blocks(item, "tool_result")]
 
-    def tool_mentions(self, item: Json) -> Sequence[tuple[Json, str]]:
+    def tool_mentions(self, item: Json) -> Sequence[Mention]:
         if item.get("role") == "system":
-            changes = (block.get("tool") for _, block in objects_in(item.get("content")))
-            return [(tool, "name") for tool in changes if type(tool) is dict]
+            added = [(block, block.get("tool")) for _, block in _blocks(item, "tool_addition")]
+            return [Mention(block, tool, "name") for block, tool in added if type(tool) is dict]
         return [
-            (block, "tool_name")
+            Mention(block, block, "tool_name")
             for result in self.results(item)
             for _, block in _blocks(result.node, "tool_reference")
         ]

@@ -9,6 +9,7 @@ from seekmend.core.dialects.base import (
     ContentPlace,
     Dialect,
     FunctionPlace,
+    Mention,
     Place,
     Role,
     nested,
@@ -23,6 +24,7 @@ _KINDS: dict[str, Role] = {
     **dict.fromkeys(_RESULTS, "result"),
     "reasoning": "reasoning",
     "item_reference": "reference",
+    "web_search_call": "search",
 }
 _OUTPUT_PARTS = ("input_text", "input_image", "input_file")
 _PARTS = (*_OUTPUT_PARTS, "output_text")
@@ -61,8 +63,10 @@ class Responses(Dialect):
         if role == "user" or (pro and role == "developer"):
             return "user"
         # Flash takes this notice as part of the result before it.
-        parts = objects_in(item.get("content"))
-        notice = parts and str(parts[0][1].get("text")).startswith("<image_resize_notice>")
+        parts = objects_in(item.get("content")) if role == "developer" else []
+        notice = len(parts) == 1 and str(parts[0][1].get("text")).startswith(
+            "<image_resize_notice>"
+        )
         return "other" if notice else "system"
 
     def has_role(self, item: Json) -> bool:
@@ -81,6 +85,10 @@ class Responses(Dialect):
 
     def results(self, item: Json) -> Sequence[Place]:
         return (Place("", item),) if item.get("type") in _RESULTS else ()
+
+    def tool_mentions(self, item: Json) -> Sequence[Mention]:
+        found = objects_in(item.get("tools")) if item.get("type") == _RESULTS[2] else ()
+        return [Mention(tool, tool, "name") for _, tool in found if tool.get("type") == "function"]
 
     def reasoning(self, item: Json, fields: tuple[str, ...]) -> str | None:
         if item.get("type") != "reasoning":

@@ -110,7 +110,8 @@ class Thread(Struct, eq=False):
     end: Trail
 
     def weight(self) -> int:
-        return sum([turn.weight for turn in self.turns])
+        texts = [turn.memory.text or "" for turn in self.turns if turn.memory]
+        return sum([turn.weight for turn in self.turns]) + sum(map(len, texts))
 
 
 def follow(

@@ -10,7 +10,7 @@ from seekmend.core.profiles import Profile
 from seekmend.core.wire import Json
 
 
-class Setting(Struct, frozen=True):
+class Setting(Struct, frozen=True, cache_hash=True):
     """All that the reading of a history or a tool list depends on, apart from its bytes."""
 
     dialect: Dialect

@@ -9,7 +9,7 @@ from seekmend.core.findings import Finding
 from seekmend.core.request.audit import Setting
 from seekmend.core.wire import Json, as_text, canonical, digest, encode
 
-ASSISTANT_SIDE = ("assistant", "reasoning", "reference")
+ASSISTANT_SIDE = ("assistant", "reasoning", "reference", "search")
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _READ_ELSEWHERE = ("tool_use", "tool_result", "thinking")
 _BILLING_LINE = "x-anthropic-billing-header"
@@ -41,7 +41,8 @@ class Entry(Struct, gc=False):
     #: The id that a reference points at.
     reference: str = ""
     images: int = 0
-    mentions_tools: bool = False
+    #: The names of the tools that it loads.
+    mentions: tuple[str, ...] = ()
     #: The client wants the model to continue this message.
     prefix: bool = False
     #: It carries a cache mark, which the client will have moved by the next turn.
@@ -50,10 +51,19 @@ class Entry(Struct, gc=False):
     #: The element as it is to be sent, where that is not as the client sent it.
     rewritten: Raw | None = None
 
+    # Worked out on demand, and kept for the conversation's next request.
+    says_json: bool | None = None
+    #: A `Tools.key`, and the entry with its calls as the model knows them under those tools.
+    shown: "tuple[object, Entry | None] | None" = None
+
 
 def call_digest(name: str, arguments: Any) -> bytes:
     text = as_text(arguments).strip() or "{}"
-    return digest(name.encode() + b"\0" + (canonical(text) or text.encode()))
+    return parsed_call_digest(name, canonical(text) or text.encode())
+
+
+def parsed_call_digest(name: str, arguments: bytes) -> bytes:
+    return digest(name.encode() + b"\0" + arguments)
 
 
 def said_digest(text: str) -> bytes:
@@ -118,5 +128,5 @@ def describe(setting: Setting, item: Json, index: int, *, rewritten: bool) -> En
     else:
         ids = [place.node.get(dialect.result_id) for place in dialect.results(item)]
         entry.results = tuple([each if isinstance(each, str) else None for each in ids])
-        entry.mentions_tools = bool(dialect.tool_mentions(item))
+        entry.mentions = tuple([mention.name for mention in dialect.tool_mentions(item)])
     return entry

@@ -12,6 +12,8 @@ from seekmend.core.rules import reasoning, tool_names
 def outgoing_entries(reading: Reading, restorer: Restorer) -> list[Entry]:
     request = reading.request
     entries = tool_names.as_shown(request, restorer.entries())
+    if reading.on_sent:
+        reading.on_sent(entries)
     if reading.instruction is None:
         return entries
     # At the top it is the same on every turn, and never parts a call from its result.

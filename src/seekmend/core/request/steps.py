@@ -1,11 +1,15 @@
 """Which result belongs to which call."""
 
 from collections import deque
+from itertools import pairwise
 
 from msgspec import Struct
 
 from seekmend.core.dialects.base import Dialect
-from seekmend.core.request.entry import CallFacts, Entry
+from seekmend.core.findings import Finding
+from seekmend.core.request.entry import ASSISTANT_SIDE, CallFacts, Entry
+
+_CLIENT_SIDE = ("user", "result", "system")
 
 
 class Result(Struct, eq=False):
@@ -48,6 +52,49 @@ class Step(Struct, eq=False):
     nearby: list[Result] = []
     #: Nothing but results follows it.
     at_end: bool = False
+
+
+class Settled(Struct, frozen=True):
+    """The start of a history with its calls and results paired, which later requests take over."""
+
+    #: How many entries it stands for.
+    count: int
+    mended: list[Entry]
+    findings: list[Finding]
+    #: Of its calls and results. A later entry with one of these reopens it.
+    id_stems: frozenset[str]
+
+
+NOTHING_SETTLED = Settled(0, [], [], frozenset())
+#: Stands between an id and the number that makes it unique.
+ID_SUFFIX = "_seekmend"
+BLANK_ID_STEM = "call"
+
+
+def id_stems(entries: list[Entry]) -> list[str]:
+    ids = [call.id for entry in entries for call in entry.calls]
+    ids += [call_id for entry in entries for call_id in entry.results]
+    return [(call_id or BLANK_ID_STEM).partition(ID_SUFFIX)[0] for call_id in ids]
+
+
+def opens_turn(entries: list[Entry], position: int) -> bool:
+    return entries[position].role in ASSISTANT_SIDE and entries[position - 1].role in _CLIENT_SIDE
+
+
+def stretches(entries: list[Entry]) -> list[list[Entry]]:
+    """The history in runs of whole turns that share no id, so that each is mended alone."""
+    starts = [0, *(at for at in range(1, len(entries)) if opens_turn(entries, at))]
+    turns = [entries[start:end] for start, end in pairwise([*starts, len(entries)])]
+    stems = [id_stems(turn) for turn in turns]
+    last_use = {stem: at for at, used in enumerate(stems) for stem in used}
+    runs: list[list[Entry]] = []
+    reach = -1
+    for at, turn in enumerate(turns):
+        if at > reach:
+            runs.append([])
+        runs[-1] += turn
+        reach = max([reach, *(last_use[stem] for stem in stems[at])])
+    return runs
 
 
 def is_paired(entries: list[Entry], dialect: Dialect) -> bool:

@@ -7,13 +7,14 @@ from msgspec import Raw
 
 from seekmend.core.request.audit import Setting
 from seekmend.core.request.tools import NO_TOOLS, Function, Outgoing, ToolList, Tools, ToolUse
-from seekmend.core.rules import tool_names, tool_schemas, tool_shape
+from seekmend.core.rules import tool_names, tool_schemas, tool_search, tool_shape
 from seekmend.core.streams.reply import DeclaredTool
 from seekmend.core.wire import decode_bounded, digest, encode
 
 TOOL_RULES: tuple[Callable[[ToolList], None], ...] = (
     tool_shape.check_tool_shapes,
     tool_names.check_tool_names,
+    tool_search.check_deferred,
     tool_schemas.check_tool_schemas,
 )
 
@@ -54,6 +55,7 @@ class ToolReader:
         for rule in rules:
             rule(checked)
         tools = _summary(checked)
+        tools.key = key
         with self._lock:
             if key not in self._checked:
                 self._checked[key] = (tools, len(raw) + 256)
@@ -71,12 +73,13 @@ def _summary(checked: ToolList) -> Tools:
         findings=checked.findings,
         rewritten=Raw(encode(sent)) if checked.changed else None,
         needs_beta=checked.needs_beta,
-        has_server_tools=any(type(tool) is dict and dialect.functions(tool) == () for tool in sent),
+        has_server_tools=len(checked.functions) < len(sent)
+        and any(_is_server_tool(checked, tool) for tool in sent),
     )
     first: set[tuple[str | None, str]] = set()
     for function in checked.functions:
         name, key = function.node["name"], (function.namespace, function.name)
-        namespace = function.place.namespace["name"] if function.place.namespace else None
+        namespace = str(function.place.namespace.get("name")) if function.place.namespace else None
         schema = function.node.get(dialect.schema)
         declared = DeclaredTool(
             function.name, schema, function.namespace, function.custom, function.restore
@@ -85,8 +88,19 @@ def _summary(checked: ToolList) -> Tools:
         # Of namesakes, past calls go to the first.
         if key not in first and (function.encode or (namespace, name) != key):
             tools.outgoing[key] = Outgoing(name, namespace, function.encode)
+            tools.outgoing_names.add(function.name)
         first.add(key)
     return tools
+
+
+def _is_server_tool(checked: ToolList, tool: object) -> bool:
+    dialect = checked.dialect
+    if type(tool) is not dict or dialect.functions(tool) != ():
+        return False
+    # Responses drops every other kind before it looks at the list.
+    return not dialect.turn_spans_items or (
+        tool["type"] == "tool_search" and not checked.setting.pro
+    )
 
 
 def _shown_name(checked: ToolList, function: Function, namespace: str | None) -> str:

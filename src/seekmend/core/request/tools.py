@@ -74,12 +74,15 @@ class Tools(Struct, eq=False):
     declared: dict[str, DeclaredTool] = {}
     #: By the client's namespace and name, for the tools that were renamed or compiled.
     outgoing: dict[tuple[str | None, str], Outgoing] = {}
+    outgoing_names: set[str] = set()
     #: The list as it is sent, decoded.
     sent: list[Any] = []
     findings: list[Finding] = []
     rewritten: Raw | None = None
     needs_beta: bool = False
-    #: The list holds a tool that the host runs itself.
+    #: Stands for this object, and is light enough to outlive it.
+    key: object = None
+    #: The list holds a tool that is no function, but that the host counts as a tool.
     has_server_tools: bool = False
 
 

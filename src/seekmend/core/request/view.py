@@ -1,6 +1,6 @@
 """One request, open for the rules to read and edit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Raw
@@ -10,7 +10,9 @@ from seekmend.core.profiles import Model
 from seekmend.core.request.audit import Audit, Setting
 from seekmend.core.request.entry import Entry, describe, item_texts, system_text, texts_in
 from seekmend.core.request.tools import NO_TOOLS
-from seekmend.core.wire import Json, decode, encode
+from seekmend.core.wire import Json, Piece, decode, encode
+
+_AUTO = Choice()
 
 
 class Request(Audit):
@@ -21,6 +23,7 @@ class Request(Audit):
         "elements",
         "entries",
         "fields",
+        "last_edit",
         "model",
         "raw_fields",
         "silenced",
@@ -33,7 +36,7 @@ class Request(Audit):
         model: Model,
         raw_fields: dict[str, Any],
         fields: Json,
-        elements: Sequence[Raw],
+        elements: Sequence[Piece],
         beta: bool,
     ) -> None:
         super().__init__(setting)
@@ -49,18 +52,22 @@ class Request(Audit):
         #: The history as it will be sent.
         self.entries: list[Entry] = []
         self.tools = NO_TOOLS
-        self.choice = Choice()
+        self.choice = _AUTO
         #: Whether it goes to `/beta`.
         self.beta = beta
         #: Whether a rule switched thinking off.
         self.silenced = False
+        #: Undoes what had to be done to the body in order to read it.
+        self.last_edit: Callable[[bytes], bytes] = bytes
 
     def set(self, path: Sequence[str], value: Any) -> None:
         """Set a field, or with None remove it."""
         key, *rest = path
         if rest:
             inner = self.fields.get(key) or {}
-            value = {name: kept for name, kept in (inner | {rest[0]: value}).items() if kept}
+            value = inner | {rest[0]: value}
+            if value[rest[0]] is None:
+                del value[rest[0]]
         for fields in (self.fields, self.raw_fields):
             if value is None:
                 fields.pop(key, None)
@@ -120,11 +127,17 @@ class Request(Audit):
 
     def encode(self, entries: list[Entry]) -> bytes:
         """The body with these entries. Whatever no rule touched keeps the client's bytes."""
-        fields, elements = self.raw_fields, self.elements
-        if entries:
-            history = [
-                elements[entry.index] if entry.rewritten is None else entry.rewritten
-                for entry in entries
-            ]
-            fields = fields | {self.dialect.history: history}
-        return encode(fields)
+        fields, elements, key = self.raw_fields, self.elements, self.dialect.history
+        if not entries and not self.as_given:  # there is no history, or it was not read
+            return self.last_edit(encode(fields))
+        history: list[Piece] = [b","] * (2 * len(entries) - 1)
+        history[::2] = [entry.rewritten or elements[entry.index] for entry in entries]
+        pieces: list[Piece] = []
+        for name, value in (fields if key in fields else fields | {key: None}).items():
+            pieces += (b"," if pieces else b"{", encode(name), b":")
+            if name == key:
+                pieces += (b"[", *history, b"]")
+            else:
+                pieces.append(value if type(value) is Raw else encode(value))
+        pieces.append(b"}")
+        return self.last_edit(b"".join(pieces))

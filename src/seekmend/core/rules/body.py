@@ -1,6 +1,7 @@
 """Bodies that are no request, or have no history."""
 
 from seekmend.core.findings import Code
+from seekmend.core.request.view import Request
 
 MAX_UPSTREAM_BYTES = 48 * 2**20
 
@@ -55,3 +56,11 @@ TOO_LARGE = Code(
     (r"(?i)(request entity|payload) too large|length limit exceeded",),
     official_only=True,
 )
+
+
+def check_empty_history(request: Request) -> None:
+    """Responses can answer its instructions alone, but not an empty list."""
+    key = request.dialect.history
+    absent = bytes(request.raw_fields.get(key, b"null")) == b"null"
+    if not (request.dialect.turn_spans_items and absent and request.system):
+        request.report(HISTORY_MISSING, key)

@@ -5,7 +5,7 @@ from itertools import count
 
 from seekmend.core.findings import Code
 from seekmend.core.request.entry import Entry
-from seekmend.core.request.steps import Slot, Step
+from seekmend.core.request.steps import BLANK_ID_STEM, ID_SUFFIX, Slot, Step
 from seekmend.core.request.view import Request
 
 ID_MISSING = Code(
@@ -76,8 +76,8 @@ def _settle(request: Request, slot: Slot, used: set[str | None], suffixes: Count
         return slot.removed
     if not request.mends(ID_MISSING if blank else ID_DUPLICATE, path, "gave it an id of its own"):
         return False
-    stem = given or "call"
-    fresh = (f"{stem}_seekmend{number}" for number in count(suffixes[stem] + 1))
+    stem = given or BLANK_ID_STEM
+    fresh = (f"{stem}{ID_SUFFIX}{number}" for number in count(suffixes[stem] + 1))
     suffixes[stem] += 1
     wanted = result.id if blank and result else None
     slot.id = wanted if wanted and wanted not in used else next(c for c in fresh if c not in used)

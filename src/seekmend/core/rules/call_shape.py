@@ -158,10 +158,10 @@ def _keeps(item: Item, path: str, call: Any) -> bool:
 
 def check_calls(item: Item) -> None:
     for call in item.dialect.calls(item.value):
+        name = call.function.get("name")
+        if not (name and isinstance(name, str)) and call.node.get("type") != "tool_search_call":
+            item.report(NAME_MISSING, call.path, severity="warning" if name == "" else None)
         if not call.custom:
-            name = call.function.get("name")
-            if not (name and isinstance(name, str)):
-                item.report(NAME_MISSING, call.path, severity="warning" if name == "" else None)
             _check_arguments(item, call)
 
 

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from seekmend.core.dialects.base import ContentPlace, nested, objects_in
 from seekmend.core.findings import Code
 from seekmend.core.request.audit import Item
+from seekmend.core.request.view import Request
 from seekmend.core.rules.images import check_media, image_url
 from seekmend.core.wire import Json, as_text
 
@@ -52,10 +55,21 @@ _REMOVED: Json = {}
 
 def check_content(item: Item) -> None:
     for place in item.dialect.contents(item.value):
-        check_place(item, place)
+        _check_place(item, place)
 
 
-def check_place(item: Item, place: ContentPlace) -> None:
+def check_system(request: Request) -> None:
+    """Messages has a system prompt of parts beside its history."""
+    if request.dialect.system != "system":
+        return
+    item = Item(request.setting, "", {"role": "system", "system": request.fields["system"]})
+    _check_place(item, ContentPlace("", item.value, "system", ("text",), True))
+    request.adopt(replace(each, path=each.path.lstrip(".")) for each in item.findings)
+    if item.changed:
+        request.set(["system"], item.value["system"])
+
+
+def _check_place(item: Item, place: ContentPlace) -> None:
     content = place.node.get(place.key)
     if type(content) is str or (content is None and place.optional):
         return
@@ -92,7 +106,7 @@ def _checked_part(item: Item, place: ContentPlace, path: str, part: Any) -> Any:
     if isinstance(text, str):
         mended = item.mends(PART_FOREIGN, path, "made it a text part")
         return item.dialect.text(text, role) if mended else part
-    if url := image_url(part):
+    if item.dialect.image_type in place.part_types and (url := image_url(part)):
         mended = item.mends(PART_FOREIGN, path, "made it an image part")
         return check_media(item, path, item.dialect.image(url)) if mended else part
     if role == "assistant" and (mend := _leftover(item, part)):

@@ -70,7 +70,7 @@ _IN_BLOCKS = {
 
 
 def check_ignored_settings(request: Request) -> None:
-    if IGNORED.name in request.setting.off and not request.setting.profile.official:
+    if not request.setting.profile.official:
         return
     dialect, fields = request.dialect, request.fields
     for key in request.raw_fields:

@@ -1,9 +1,13 @@
 """Images and documents that the host refuses, or that the model never sees."""
 
+import binascii
+
 from seekmend.core.dialects.base import nested
 from seekmend.core.findings import Code
 from seekmend.core.request.audit import Item
 from seekmend.core.request.view import Request
+from seekmend.core.rules.field_types import FIELD_TYPE
+from seekmend.core.rules.optional_fields import check_options
 from seekmend.core.wire import Json
 
 MAX_IMAGES = 600
@@ -44,6 +48,7 @@ IMAGE_INVALID = Code(
     official_only=True,
 )
 
+_DETAIL = {"detail": ("low", "high", "original", "auto")}
 _FORMATS = ("png", "jpeg", "jpg", "gif", "webp")
 _INLINE = tuple(f"data:image/{name};base64," for name in _FORMATS)
 
@@ -54,7 +59,8 @@ def image_url(part: Json) -> str | None:
         return None
     source = part.get("source")
     if nested(source, ("type",)) == "base64":
-        return f"data:{nested(source, ('media_type',))};base64,{nested(source, ('data',))}"
+        kind, data = nested(source, ("media_type",)), nested(source, ("data",))
+        return f"data:{kind};base64,{data}" if isinstance(data, str) else None
     link = part.get("image_url") or source or part.get("file_data")
     url = link.get("url") if isinstance(link, dict) else link
     return url if isinstance(url, str) else None
@@ -65,26 +71,50 @@ def check_media(item: Item, path: str, part: Json) -> Json:
     kind = part["type"]
     if kind in ("document", "input_file"):
         item.report(MEDIA_UNSEEN, path, "The model cannot read this document.")
+    if kind == "document" and not isinstance(part.get("source"), dict):
+        item.report(FIELD_TYPE, f"{path}.source")
     if kind not in (item.dialect.image_type, "file"):
         return part
     url = image_url(part)
     misplaced = isinstance(part.get("image_url"), dict if kind == "input_image" else str)
     if url and misplaced and item.mends(IMAGE_INVALID, path, "put the link where it belongs"):
         part = part | item.dialect.image(url)
-    if item.setting.pro:
+    _check_options(item, path, part)
+    if kind == "image" and nested(part, ("source", "type")) not in ("base64", "url", "file"):
+        item.report(IMAGE_INVALID, path)
+    elif item.setting.pro:
         item.report(MEDIA_UNSEEN, path)
     elif item.value.get("role") == "assistant":
         if item.mends(IMAGE_IN_ASSISTANT, path, "replaced it with a note"):
-            return item.dialect.text("[An image stood here.]", "assistant")
+            link = f": {url}" if url and _is_link(url) else "."
+            return item.dialect.text(f"[An image stood here{link}]", "assistant")
     elif not (_loads(url) if url else part.get("file_id") or nested(part, ("source", "file_id"))):
         item.report(IMAGE_INVALID, path)
     return part
 
 
+def _check_options(item: Item, path: str, part: Json) -> None:
+    if part["type"] == "image_url" and isinstance(part.get("image_url"), dict):
+        check_options(item, f"{path}.image_url", part["image_url"], _DETAIL)
+    elif part["type"] != "image":
+        check_options(item, path, part, {"filename": str} if part["type"] == "file" else _DETAIL)
+
+
+def _is_link(url: str) -> bool:
+    return url[:4].lower() == "http"
+
+
 def _loads(url: str) -> bool:
-    if url[:4].lower() == "http":
+    if _is_link(url):
         return len(url) <= MAX_LINK_LENGTH
-    return url[:32].lower().startswith(_INLINE) and len(url) * 3 // 4 <= MAX_IMAGE_BYTES + 32
+    head, _, data = url.partition(",")
+    if f"{head},".lower() not in _INLINE or len(data) * 3 // 4 > MAX_IMAGE_BYTES:
+        return False
+    try:
+        binascii.a2b_base64(data, strict_mode=True)
+    except ValueError:
+        return False
+    return True
 
 
 def check_image_count(request: Request) -> None:

@@ -2,9 +2,9 @@
 
 from seekmend.core.dialects.base import objects_in
 from seekmend.core.findings import Code
-from seekmend.core.request.audit import Audit, Item
-from seekmend.core.request.entry import texts_in
-from seekmend.core.wire import Json, as_text
+from seekmend.core.request.audit import Item
+from seekmend.core.rules.field_types import FIELD_TYPE, as_string
+from seekmend.core.wire import as_text
 
 MESSAGE_EMPTY = Code(
     "MESSAGE_EMPTY",
@@ -15,16 +15,6 @@ MESSAGE_EMPTY = Code(
     "One that holds reasoning, or stands for the user, gets empty text.",
     "Do not store empty messages.",
     (r"content or tool_calls must be set", r"all messages must have non-empty content"),
-)
-FIELD_TYPE = Code(
-    "FIELD_TYPE_INVALID",
-    "error",
-    "client",
-    "The field has the wrong JSON type.",
-    "DeepSeek checks the type of every field that it knows. A value with one reading in the right "
-    'type, such as `"100"` for a number, is converted. Any other is forwarded.',
-    "Send the field in the type that the API documents.",
-    (r"Failed to deserialize the JSON body into the target type",),
 )
 BLOCK_ORDER = Code(
     "BLOCK_ORDER",
@@ -51,23 +41,33 @@ def check_fields(item: Item) -> None:
                 as_string(item, f".content[{index}]", block, "thinking", required=True)
                 as_string(item, f".content[{index}]", block, "signature")
     elif value.get("type") == "reasoning":
-        text = value.get("content")
-        if isinstance(text, str) and item.mends(FIELD_TYPE, ".content", "made it a text part"):
-            dialect.set_reasoning(value, text, "", ())
+        _check_reasoning_item(item)
+    elif value.get("type") == "custom_tool_call":
+        as_string(item, "", value, "input", required=True)
+    elif not isinstance(value.get("type", ""), str):
+        _check_item_type(item)
     for call in dialect.calls(value):
         as_string(item, call.path, call.node, dialect.call_id)
     for result in dialect.results(value):
         as_string(item, result.path, result.node, dialect.result_id)
 
 
-def as_string(item: Audit, path: str, node: Json, key: str, required: bool = False) -> None:
-    value = node.get(key)
-    if isinstance(value, str) or (value is None and not required):
-        return
-    if item.mends(FIELD_TYPE, f"{path}.{key}", "wrote it as a string"):
-        node[key] = (
-            "".join(texts_in(value)) if value is None or type(value) is list else as_text(value)
-        )
+def _check_reasoning_item(item: Item) -> None:
+    content = item.value.get("content")
+    parts = content if isinstance(content, list) else [] if content is None else [content]
+    texts = [part.get("text") if isinstance(part, dict) else None for part in parts]
+    fits = content is None or (parts is content and all(isinstance(text, str) for text in texts))
+    if not fits and item.mends(FIELD_TYPE, ".content", "made it a `reasoning_text` part"):
+        said = [part.get("text") if isinstance(part, dict) else part for part in parts]
+        text = "\n".join(as_text(each) for each in said if each is not None)
+        item.dialect.set_reasoning(item.value, text, "", ())
+
+
+def _check_item_type(item: Item) -> None:
+    if item.value["type"] is not None:
+        item.report(FIELD_TYPE, ".type")
+    elif item.mends(FIELD_TYPE, ".type", "removed the null"):
+        del item.value["type"]
 
 
 def check_block_order(item: Item) -> None:

@@ -4,7 +4,17 @@ from itertools import groupby, pairwise
 
 from seekmend.core.findings import Code
 from seekmend.core.request.entry import Entry
-from seekmend.core.request.steps import Result, Step, is_paired, match
+from seekmend.core.request.steps import (
+    NOTHING_SETTLED,
+    Result,
+    Settled,
+    Step,
+    id_stems,
+    is_paired,
+    match,
+    opens_turn,
+    stretches,
+)
 from seekmend.core.request.view import Request
 from seekmend.core.rules.call_ids import settle_ids
 from seekmend.core.wire import Json, as_text
@@ -54,13 +64,57 @@ ORPHAN = Code(
 )
 
 
-def check_pairing(request: Request) -> None:
-    if is_paired(request.entries, request.dialect):
-        return
+def check_pairing(request: Request, earlier: Settled, lasting: int) -> Settled:
+    """Returns what is settled of the first `lasting` elements, for the next request."""
+    entries = request.entries
+    if not lasting:
+        request.entries = _mended(request, entries)
+        return NOTHING_SETTLED
+    if not _continues(earlier, entries):
+        earlier = NOTHING_SETTLED
+    request.adopt(earlier.findings)
+    cut = len(entries) - 1
+    while cut > earlier.count and not (entries[cut].index < lasting and opens_turn(entries, cut)):
+        cut -= 1
+    stems = id_stems(entries[earlier.count : cut])
+    if cut > earlier.count and set(id_stems(entries[cut:])).isdisjoint(stems):
+        before = len(request.findings)
+        mended = earlier.mended + _mended(request, entries[earlier.count : cut], final=False)
+        findings = earlier.findings + request.findings[before:]
+        earlier = Settled(cut, mended, findings, earlier.id_stems.union(stems))
+    request.entries = earlier.mended + _mended(request, entries[earlier.count :])
+    return earlier
+
+
+def _continues(earlier: Settled, entries: list[Entry]) -> bool:
+    return (
+        0 < earlier.count < len(entries)
+        and opens_turn(entries, earlier.count)
+        and earlier.id_stems.isdisjoint(id_stems(entries[earlier.count :]))
+    )
+
+
+def _mended(request: Request, entries: list[Entry], final: bool = True) -> list[Entry]:
+    """`final` says that nothing follows these entries."""
+    if is_paired(entries, request.dialect):
+        return entries
+    mended: list[Entry] = []
+    runs = stretches(entries)
+    for run in runs:
+        paired = is_paired(run, request.dialect)
+        mended += run if paired else _paired(request, run, final and run is runs[-1])
+    return mended
+
+
+def _paired(request: Request, run: list[Entry], final: bool) -> list[Entry]:
+    # The helpers below, and `settle_ids`, find entries by their position in `request.entries`.
+    request.entries = run
     if request.dialect.turn_spans_items:
         request.entries = _calls_last(request)
     entries = request.entries
     steps, results = match(entries, request.dialect)
+    if steps and not final:
+        steps[-1].at_end = False
     settle_ids(request, steps)
     after: dict[int, list[Entry]] = {}
     for step in steps:
@@ -73,14 +127,16 @@ def check_pairing(request: Request) -> None:
         elif entry.role != "gone":
             mended.append(entry)
         mended += after.get(position, ())
-    request.entries = mended
+    return mended
 
 
 def _calls_last(request: Request) -> list[Entry]:
     """Text or reasoning amid the calls of one reply goes ahead of them, so the turn stays one."""
     runs = [
         list(run)
-        for _, run in groupby(request.entries, lambda each: each.role in ("assistant", "reasoning"))
+        for _, run in groupby(
+            request.entries, lambda each: each.role in ("assistant", "reasoning", "search")
+        )
     ]
     for run, following in pairwise(runs):
         answered = {call_id for entry in following for call_id in entry.results}
@@ -182,7 +238,7 @@ def _as_text(request: Request, call_id: str | None, content: object) -> Json:
     dialect = request.dialect
     label = f"[Output of a tool, not from the user. No open call has its id {call_id!r}.]"
     if not isinstance(content, list):
-        return dialect.message("user", f"{label}\n{as_text(content or '')}")
+        return dialect.message("user", f"{label}\n{'' if content is None else as_text(content)}")
     known = (dialect.text_type, dialect.image_type, "file", "input_file", "document")
     parts = [
         part

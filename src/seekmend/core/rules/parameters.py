@@ -1,12 +1,9 @@
 """Settings of the wrong type or out of range."""
 
-import re
-from typing import Any
-
 from seekmend.core.findings import Code
+from seekmend.core.request.entry import texts_in
 from seekmend.core.request.view import Request
-from seekmend.core.rules.message_shape import FIELD_TYPE
-from seekmend.core.wire import canonical, decode
+from seekmend.core.rules.field_types import FIELD_TYPE, as_type, has_type
 
 MAX_OUTPUT_TOKENS = 393_216
 MAX_STOPS = 16
@@ -75,30 +72,33 @@ _RANGES = {
     "seed": (0, 2**63 - 1),
 }
 _SMALLEST_TOP_P = 1e-6
-_PLAIN = re.compile(r"-?[\d.]+|true|false")
+RANGED_FIELDS = frozenset(
+    {
+        *_RANGES,
+        "max_tokens",
+        "max_output_tokens",
+        "top_p",
+        "stop",
+        "stop_sequences",
+        "stream_options",
+    }
+)
 
 
 def check_types(request: Request) -> None:
     types = request.dialect.settings
     for key, value in list(request.fields.items()):
         kind = types.get(key)
-        if kind is None or value is None or _is(value, kind):
+        if kind is None or value is None or has_type(value, kind):
             continue
         code = MAX_TOKENS_INVALID if key == request.dialect.max_tokens else FIELD_TYPE
-        text = str(value).strip().lower()
-        plain = canonical(text) if _PLAIN.fullmatch(text) else None
-        meant = decode(plain) if plain else None
-        if not _is(meant, kind):
-            request.report(code, key, "The field has the wrong JSON type.")
-            del request.fields[key]  # so that no later rule trips over it
-        elif request.mends(code, key, "converted it", "The field has the wrong JSON type."):
+        meant = as_type("\n\n".join(texts_in(value)) if kind is str else value, kind)
+        if meant is None:
+            request.report(code, key, FIELD_TYPE.summary)
+        if meant is not None and request.mends(code, key, "converted it", FIELD_TYPE.summary):
             request.set([key], meant)
         else:
-            del request.fields[key]
-
-
-def _is(value: Any, kind: type) -> bool:
-    return type(value) is kind or (kind is float and type(value) is int)
+            del request.fields[key]  # so that no later rule trips over it
 
 
 def check_ranges(request: Request) -> None:
@@ -114,7 +114,7 @@ def check_ranges(request: Request) -> None:
         and request.mends(MAX_TOKENS_OVER, dialect.max_tokens, "lowered it")
     ):
         request.set([dialect.max_tokens], MAX_OUTPUT_TOKENS)
-    for key in _RANGES.keys() & fields.keys() & dialect.settings.keys():
+    for key in sorted(_RANGES.keys() & fields.keys() & dialect.settings.keys()):
         low, high = _RANGES[key]
         if fields[key] is not None and not low <= fields[key] <= high:
             allowed = f"{low}" if low == high else f"{low} to {high}"

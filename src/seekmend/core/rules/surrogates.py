@@ -1,8 +1,13 @@
 """Half an emoji."""
 
 import re
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Raw
 
 from seekmend.core.findings import Code
+from seekmend.core.request.entry import Entry
 from seekmend.core.request.view import Request
 
 LONE_SURROGATE = Code(
@@ -22,7 +27,9 @@ LONE_SURROGATE = Code(
 )
 
 REPLACEMENT = rb"\uFfFd"  # a spelling that no encoder writes, so that it can be found again
-_REPLACED = re.compile(re.escape(REPLACEMENT))
+_MEND = "replaced the half with U+FFFD"
+_HIDING_OFFSET = 0x10F000 - 0xD800
+_HIDDEN = re.compile(rb"\xf4\x8f[\x80-\x9f][\x80-\xbf]")
 _ESCAPE = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _LOW_ESCAPE = re.compile(rb"\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _RAW_PAIR_OR_HALF = re.compile(
@@ -31,6 +38,19 @@ _RAW_PAIR_OR_HALF = re.compile(
 
 
 def without_lone_surrogates(body: bytes) -> bytes:
+    return _halves_replaced(body, lambda _: REPLACEMENT)
+
+
+def with_halves_hidden(body: bytes) -> bytes:
+    """Each half as a private-use character, so that the body can be read and the half kept."""
+    return _halves_replaced(body, lambda half: chr(half + _HIDING_OFFSET).encode())
+
+
+def with_halves_shown(body: bytes) -> bytes:
+    return _HIDDEN.sub(lambda found: b"\\u%x" % (ord(found[0].decode()) - _HIDING_OFFSET), body)
+
+
+def _halves_replaced(body: bytes, spell: Callable[[int], bytes]) -> bytes:
     pieces, done, paired = [], 0, -1
     for escape in _ESCAPE.finditer(body):
         start, end = escape.span()
@@ -42,22 +62,34 @@ def without_lone_surrogates(body: bytes) -> bytes:
         if not _LOW_ESCAPE.match(body, start) and _LOW_ESCAPE.match(body, end):
             paired = end
             continue
-        pieces += [body[done:start], REPLACEMENT]
+        pieces += [body[done:start], spell(int(escape[0][2:], 16))]
         done = end
-    return _RAW_PAIR_OR_HALF.sub(_rejoined, b"".join([*pieces, body[done:]]))
+    return _RAW_PAIR_OR_HALF.sub(partial(_rejoined, spell), b"".join([*pieces, body[done:]]))
+
+
+def _rejoined(spell: Callable[[int], bytes], found: re.Match[bytes]) -> bytes:
+    """Halves written as UTF-8 bytes of their own: a pair is joined, a lone one replaced."""
+    halves = found[0].decode(errors="surrogatepass")
+    if len(halves) == 1:
+        return spell(ord(halves))
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16").encode()
+
+
+def note_replacement(request: Request, entry: Entry) -> None:
+    """Keep an element that had a half, so that the next request need not repair it again."""
+    element = bytes(request.elements[entry.index])
+    if REPLACEMENT in element:
+        entry.rewritten = entry.rewritten or Raw(element)
+        entry.findings += (LONE_SURROGATE.at(request.where(entry), mend=_MEND),)
 
 
 def report(request: Request) -> None:
     """For a request that could be read only after `without_lone_surrogates`."""
-    history = request.dialect.history
-    places = {f"{history}[{at}]": raw for at, raw in enumerate(request.elements)}
-    path = next((at for at, raw in places.items() if _REPLACED.search(raw)), "$")
-    request.mends(LONE_SURROGATE, path, "replaced the half with U+FFFD")
-
-
-def _rejoined(found: re.Match[bytes]) -> bytes:
-    """Halves written as UTF-8 bytes of their own: a pair is joined, a lone one replaced."""
-    if len(found[0]) == 3:
-        return REPLACEMENT
-    halves = found[0].decode(errors="surrogatepass")
-    return halves.encode("utf-16", "surrogatepass").decode("utf-16").encode()
+    keys = [
+        key
+        for key, raw in request.raw_fields.items()
+        if key != request.dialect.history and type(raw) is Raw and REPLACEMENT in bytes(raw)
+    ]
+    if keys or not any(each.code == LONE_SURROGATE.name for each in request.findings):
+        known = keys and keys[0] in ("tools", request.dialect.system)
+        request.mends(LONE_SURROGATE, keys[0] if known else "$", _MEND)

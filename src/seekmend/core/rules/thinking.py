@@ -37,6 +37,7 @@ LOST = Code(
     "Ask the relay what it changes, or compare with DeepSeek's own endpoint.",
 )
 
+FIELDS = frozenset({"thinking", "reasoning_effort", "output_config", "reasoning"})
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 _SWITCH = ("enabled", "disabled", "adaptive")
 _ON = ("true", "on", "enable", "enabled", "auto", "adaptive", "default")

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from seekmend.core.dialects.base import CallPlace, Choice
+from seekmend.core.dialects.base import CallPlace, Choice, nested
 from seekmend.core.findings import Code
 from seekmend.core.request.entry import Entry
 from seekmend.core.request.tools import Function, Outgoing, ToolList
@@ -59,13 +59,16 @@ def check_tool_names(tools: ToolList) -> None:
     for namesakes in seen.values():
         for number, function in enumerate(namesakes):
             _rename(tools, function, shadowed=number > 0 and not tools.use.unused)
-    for copy in copies:
-        holder = copy.place.namespace["tools"] if copy.place.namespace else tools.value
+    if not copies:
+        return
+    nodes = {id(copy.node) for copy in copies}
+    holders = {id(copy.place.namespace): copy.place.namespace for copy in copies}
+    for namespace in holders.values():
+        holder = namespace["tools"] if namespace else tools.value
         holder[:] = [
             tool
             for tool in holder
-            if tool is not copy.node
-            and not (isinstance(tool, dict) and tool.get("function") is copy.node)
+            if id(tool) not in nodes and id(nested(tool, ("function",))) not in nodes
         ]
     removed = set(map(id, copies))
     tools.functions = [function for function in tools.functions if id(function) not in removed]
@@ -93,27 +96,32 @@ def rename_choice(request: Request) -> None:
 
 def as_shown(request: Request, entries: list[Entry]) -> list[Entry]:
     """The history with past calls as the model wrote them: by its names, in its schemas."""
-    names = {name for _, name in request.tools.outgoing}
-    if not names:
+    tools = request.tools
+    if not tools.outgoing:
         return entries
-    return [
-        _shown(request, entry)
-        if entry.mentions_tools or (entry.calls and any(each.name in names for each in entry.calls))
-        else entry
-        for entry in entries
-    ]
+    shown = []
+    for entry in entries:
+        known = entry.shown
+        if known is None or known[0] is not tools.key:
+            known = entry.shown = (tools.key, _shown(request, entry))
+        shown.append(known[1] or entry)
+    return shown
 
 
-def _shown(request: Request, entry: Entry) -> Entry:
-    item, outgoing = request.item(entry), request.tools.outgoing
+def _shown(request: Request, entry: Entry) -> Entry | None:
+    outgoing = request.tools.outgoing
+    names = [*entry.mentions, *(call.name for call in entry.calls)]
+    if request.tools.outgoing_names.isdisjoint(names):
+        return None
+    item = request.item(entry)
     for call in request.dialect.calls(item):
         namespace = call.function.get("namespace")
         key = (namespace if isinstance(namespace, str) else None, str(call.function.get("name")))
         if key in outgoing:
             _show_call(request, call, outgoing[key])
-    for node, field in request.dialect.tool_mentions(item):
-        if shown := outgoing.get((None, str(node.get(field)))):
-            node[field] = shown.name
+    for mention in request.dialect.tool_mentions(item):
+        if shown := outgoing.get((None, mention.name)):
+            mention.node[mention.key] = shown.name
     return request.entry(item, entry.index)
 
 

@@ -1,6 +1,7 @@
 """Which schema rules a tool meets: the ordinary ones, or strict mode's with its compiler."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -10,6 +11,9 @@ from seekmend.core.request.tools import Function, ToolList
 from seekmend.core.schema.lint import lint_strict
 from seekmend.core.schema.loose import mend_schema
 from seekmend.core.schema.routes import IGNORED, MIXED
+
+if TYPE_CHECKING:
+    from seekmend.core.schema.compiler import Compiled
 
 PARAMETERS_MISSING = Code(
     "TOOL_PARAMETERS_MISSING",
@@ -124,7 +128,9 @@ def _make_strict(tools: ToolList, marked: list[Function]) -> bool:
     return True
 
 
-def _plan(tools: ToolList, function: Function, is_chat: bool) -> tuple[list[Finding], Any]:
+def _plan(
+    tools: ToolList, function: Function, is_chat: bool
+) -> "tuple[list[Finding], Compiled | None]":
     """What strict mode minds in the tool, and its compiled schema if that calls for one."""
     schema = function.node.get(tools.dialect.schema)
     found = lint_strict(schema, _schema_path(tools, function))
@@ -133,14 +139,14 @@ def _plan(tools: ToolList, function: Function, is_chat: bool) -> tuple[list[Find
     grave = ("error", "warning") if is_chat else ("error",)
     if not any(finding.severity in grave for finding in found):
         return [_naming(function, finding) for finding in found], None
-    from seekmend.core.schema.compiler import compile_schema
+    from seekmend.core.schema.compiler import compile_schema  # slow to import, and seldom needed
 
     mend = "compiled the schema for strict mode"
     return [_naming(function, finding, mend) for finding in found], compile_schema(schema)
 
 
-def _way_back(compiled: Any) -> Any:
-    def restore(arguments: Any) -> tuple[Any, list[str]]:
+def _way_back(compiled: "Compiled") -> Callable[[object], tuple[object, list[str]]]:
+    def restore(arguments: object) -> tuple[object, list[str]]:
         restored = compiled.restore(arguments)
         return restored.value, [f"{each.path}: {each.message}" for each in restored.violations]
 

@@ -1,10 +1,13 @@
 """Tool declarations that have the wrong shape, or a kind that DeepSeek does not have."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from seekmend.core.dialects.base import FunctionPlace
 from seekmend.core.findings import Code
 from seekmend.core.request.tools import Function, ToolList
-from seekmend.core.rules.message_shape import as_string
+from seekmend.core.rules.field_types import as_string
+from seekmend.core.rules.optional_fields import check_options
 from seekmend.core.wire import Json
 
 DOCUMENTED_TOOL_LIMIT = 128
@@ -79,8 +82,15 @@ def check_tool_shapes(tools: ToolList) -> None:
     for index, tool in enumerate(tools.value):
         path = f"[{index}]"
         if isinstance(tool, dict):
-            tool = _reshaped(tools, path, tool)
-            _collect(tools, path, tool)
+            if tool.get("type") == "namespace" and tools.dialect.turn_spans_items:
+                _check_namespace(tools, path, tool)
+            places = tools.dialect.functions(tool)
+            if places is None:
+                tool = _rewritten(tools, path, tool)
+                places = tools.dialect.functions(tool)
+            if places == () and tools.dialect.name == "messages":
+                as_string(tools, path, tool, "name")
+            _collect(tools, path, places or ())
         elif tool is not None:
             tools.report(NOT_OBJECT, path)
         elif tools.mends(NOT_OBJECT, path, "removed the null"):
@@ -102,10 +112,8 @@ def _make_list(tools: ToolList) -> bool:
     return True
 
 
-def _reshaped(tools: ToolList, path: str, tool: Json) -> Json:
+def _rewritten(tools: ToolList, path: str, tool: Json) -> Json:
     dialect = tools.dialect
-    if dialect.functions(tool) is not None:
-        return tool
     inner = tool["function"] if isinstance(tool.get("function"), dict) else tool
     schemas = [inner[key] for key in _SCHEMA_KEYS if key in inner]
     kind = tool.get("type")
@@ -119,8 +127,24 @@ def _reshaped(tools: ToolList, path: str, tool: Json) -> Json:
     return tool
 
 
-def _collect(tools: ToolList, path: str, tool: Json) -> None:
-    for place in tools.dialect.functions(tool) or ():
+def _check_namespace(tools: ToolList, path: str, tool: Json) -> None:
+    as_string(tools, path, tool, "description")
+    if not isinstance(tool.get("name"), str):
+        tools.report(NAME_MISSING, path)
+    inner = tool.get("tools")
+    if not isinstance(inner, list):
+        tools.report(NOT_ARRAY, f"{path}.tools")
+        return
+    for index, each in enumerate(inner):
+        if not isinstance(each, dict):
+            tools.report(NOT_OBJECT, f"{path}.tools[{index}]")
+        elif each.get("type") not in ("function", "custom"):
+            inner[index] = _rewritten(tools, f"{path}.tools[{index}]", each)
+
+
+def _collect(tools: ToolList, path: str, places: Sequence[FunctionPlace]) -> None:
+    mark = "defer_loading" if tools.dialect.name == "messages" else "strict"
+    for place in places:
         name, inner_path = place.node.get("name"), path + place.path
         if not (name and isinstance(name, str)):
             tools.report(NAME_MISSING, inner_path)
@@ -129,5 +153,8 @@ def _collect(tools: ToolList, path: str, tool: Json) -> None:
         function = Function(inner_path, place, name, namespace)
         if function.custom and (namespace or name != "apply_patch"):
             tools.report(CUSTOM_UNSUPPORTED, inner_path, subject=name)
-        as_string(tools, inner_path, place.node, "description")
+        if not function.custom:
+            as_string(tools, inner_path, place.node, "description")
+        if mark in place.node:
+            check_options(tools, inner_path, place.node, {mark: bool})
         tools.functions.append(function)

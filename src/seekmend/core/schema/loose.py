@@ -11,6 +11,7 @@ import msgspec
 from seekmend.core.errors import InputError
 from seekmend.core.findings import Code, Finding
 from seekmend.core.schema import judge, keywords, patterns
+from seekmend.core.schema.plain import is_plain
 from seekmend.core.schema.references import (
     References,
     is_uri,
@@ -32,6 +33,7 @@ from seekmend.core.schema.walk import (
     json_path,
     walk,
 )
+from seekmend.core.wire import brackets_in
 
 ROOT_NOT_OBJECT = Code(
     "SCHEMA_ROOT_NOT_OBJECT",
@@ -111,11 +113,12 @@ NEEDS_BUILDING = re.compile(rb'"(?:\$(?!schema")\w+":|pattern":"|patternProperti
 
 
 def mend_schema(
-    schema: Any, path: str, *, ignore: frozenset[str] = frozenset()
+    schema: Any, path: str, *, ignore: frozenset[str] = frozenset(), any_root: bool = False
 ) -> tuple[Any, list[Finding]]:
     """The schema as DeepSeek accepts it, and each fault. A fault with no `mend` is still there.
 
-    The input is never edited, and comes back itself where nothing was mended.
+    The input is never edited, and comes back itself where nothing was mended. `any_root` is for
+    the schema of an answer, which need not be an object.
     """
     if schema is None or (_is_plainly_valid(schema) and schema.get("type") == "object"):
         return schema, []
@@ -128,7 +131,8 @@ def mend_schema(
     mender = Mender(schema, path, ignore)
     mender.mend_wrapping()
     mender.mend_inside()
-    mender.mend_root()
+    if not (any_root and isinstance(mender.schema, dict)):
+        mender.mend_root()
     mended = any(finding.mend for finding in mender.findings)
     return mender.schema if mended else schema, mender.findings
 
@@ -141,8 +145,14 @@ def _is_plainly_valid(schema: Any) -> bool:
         return False
     return (
         isinstance(schema, dict)
-        and text.count(b"{") + text.count(b"[") <= MAX_DEPTH
-        and text.count(b'"$schema"') == ("$schema" in schema)
+        and brackets_in(text) <= MAX_DEPTH
+        and (is_plain(text) or _fits_metaschema(schema, text))
+    )
+
+
+def _fits_metaschema(schema: Node, text: bytes) -> bool:
+    return (
+        text.count(b'"$schema"') == ("$schema" in schema)
         and not NEEDS_BUILDING.search(text)
         and (draft := judge.draft_of(schema)) is not None
         and judge.fits_metaschema(schema, draft)
