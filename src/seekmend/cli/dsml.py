@@ -54,11 +54,13 @@ def command(
       seekmend dsml reply.txt --tools tools.json
       seekmend dsml --tools request.json < reply.sse
     """
-    from seekmend.integrations.replay import replay
+    from seekmend.core.dsml import codes
+    from seekmend.integrations.replay import replay, to_json
 
     if file == "-" and (tools == "-" or sys.stdin.isatty()):
         raise click.UsageError("name the file that holds the reply, or pipe it in")
-    result = replay(file, tools, as_reasoning=reasoning, finish=finish, limit=max_buffer_chars)
-    click.echo(result.to_json())
-    click.echo(result.summary, err=True)
-    return int(result.failed)
+    outcome = replay(file, tools, as_reasoning=reasoning, finish=finish, limit=max_buffer_chars)
+    click.echo(to_json(outcome))
+    notes = [codes.headline(finding) for finding in outcome.findings]
+    click.echo("\n".join(notes) or "No tool call is leaked in this reply.", err=True)
+    return int(any(each.code in (codes.INVALID.name, codes.CUT.name) for each in outcome.findings))

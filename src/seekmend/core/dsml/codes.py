@@ -1,6 +1,7 @@
 """What the scanner reports."""
 
-from seekmend.core.findings import Code
+from seekmend.core.findings import Code, Finding
+from seekmend.core.redact import printable
 
 RECOVERED = Code(
     "DSML_CALL_RECOVERED",
@@ -60,3 +61,8 @@ OTHER_MODEL = Code(
 )
 
 CODES = (RECOVERED, INVALID, CUT, STRAY, LEAKED, OTHER_MODEL)
+
+
+def headline(finding: Finding) -> str:
+    subject = f" ({printable(finding.subject)})" if finding.subject else ""
+    return f"{finding.code}{subject}: {finding.message}"

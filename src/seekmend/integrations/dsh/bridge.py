@@ -16,9 +16,9 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from seekmend.core.dsml.codes import headline
 from seekmend.core.errors import InputError
 from seekmend.core.findings import Finding
-from seekmend.core.redact import printable
 from seekmend.integrations.dsh.stream import Request, Stream
 
 Message = dict[str, Any]
@@ -70,9 +70,8 @@ def _run_tool(message: Message) -> str:
 
 
 def _note(finding: Finding) -> str:
-    subject = f" ({printable(finding.subject)})" if finding.subject else ""
     # The flags that a message names are settings here.
-    message = finding.message.replace("--match", "the plugin's `match` setting")
+    message = headline(finding).replace("--match", "the plugin's `match` setting")
     message = message.replace("--max-buffer-chars", "maxBufferChars")
     mend = f" seekmend {finding.mend}." if finding.mend else ""
-    return f"{finding.code}{subject}: {message}{mend}"
+    return message + mend
