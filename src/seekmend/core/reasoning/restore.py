@@ -154,7 +154,7 @@ class Restorer:
         request.dialect.set_reasoning(item, text, tag, fields)
         holder = request.entry(item, entries[0].index)
         turn.sent = [holder, *[entry for entry in entries if entry not in holders]]
-        turn.weight += len(holder.rewritten or b"") + len(text)
+        turn.weight += len(holder.rewritten or b"")
 
     def _own_reasoning(self, items: list[Json], fields: tuple[str, ...]) -> str | None:
         found = [self.request.dialect.reasoning(item, fields) for item in items]
