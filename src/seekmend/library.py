@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from seekmend.core.catalog import CODES
 from seekmend.core.errors import InputError
@@ -13,8 +14,9 @@ from seekmend.core.offline import Thinking
 from seekmend.core.options import DialectName, Options
 from seekmend.core.profiles import PROFILES
 from seekmend.core.report import Report
+from seekmend.core.rules.parameters import MAX_TOKENS_OVER
 from seekmend.files import decode
-from seekmend.saved.contents import checked_url
+from seekmend.saved.contents import Exchange, Saved, checked_url
 from seekmend.saved.excerpts import Excerpt, Source
 from seekmend.saved.reading import parse
 from seekmend.saved.replies import answered_in, check_replies
@@ -54,10 +56,26 @@ class Mended(Struct, frozen=True):
 
 
 def check(
-    request: Body, *, source: str = "request", thinking: Thinking = "auto", **rules: Unpack[Rules]
+    request: Body,
+    *,
+    source: str = "request",
+    thinking: Thinking = "auto",
+    context_limit: int | None = None,
+    **rules: Unpack[Rules],
 ) -> Report:
-    """What is wrong with a request of any dialect, or with a bare messages array."""
-    return _settings(rules, thinking).examine(_body(request), source).report
+    """What is wrong with a request of any dialect, or with a bare messages array.
+
+    `context_limit` is for a host whose output limit is not DeepSeek's own.
+    """
+    examined = _settings(rules, thinking).examine(_body(request), source)
+    report = examined.report
+    if context_limit and examined.reading:
+        key = examined.reading.request.dialect.max_tokens
+        limit = examined.reading.request.fields.get(key) or 0
+        if limit > context_limit and all(error.path != key for error in report.errors):
+            over = MAX_TOKENS_OVER.at(key, f"The output limit is above {context_limit} tokens.")
+            report.findings.append(replace(over, hint="Lower it.", official_only=False))
+    return report
 
 
 def mend(request: Body, **rules: Unpack[Rules]) -> Mended:
@@ -81,7 +99,8 @@ def check_stream(
     """
     settings = _settings(rules)
     answered = None if request is None else answered_in(parse(Source("request", _text(request))))
-    saved = parse(Source(source, _stream_text(stream)))
+    text = _stream_text(stream)
+    saved = Saved(Source(source, text), "text", [Exchange(reply=Excerpt(text))])
     return check_replies(saved, settings, answered, show_text=show_text)[0]
 
 

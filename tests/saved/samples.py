@@ -89,3 +89,39 @@ def commands(body):
         f"-Body ([System.Text.Encoding]::UTF8.GetBytes({for_powershell(body)}))",
         "powershell curl": f"curl.exe {URL} `\n  -d '{doubled}'",
     }
+
+
+def dsh(*events, reason=None, provider="deepseek-official"):
+    """A stored conversation of DeepSeek Harness. Each event is a type and its data."""
+    schema = {"type": "object", "properties": {"path": {"type": "string"}}}
+    header = {
+        "config": {"provider": provider, "model": "deepseek-flash", "reasoningEffort": "high"},
+        "tools": [{"name": "read", "description": "Read a file", "parameters": schema}],
+    }
+    events = [
+        ("turn/start", {"turn": 1}),
+        ("user/message", {"role": "user", "content": [{"type": "text", "text": "Read it"}]}),
+        ("request/header", {"header": header}),
+        *events,
+        *([("turn/end", {"reason": reason})] if reason else []),
+    ]
+    lines = [{"type": "session", "version": 4, "id": "session-1", "cwd": "/home/me"}]
+    for seq, (kind, data, *more) in enumerate(events):
+        lines.append({"type": kind, "seq": seq, "time": 1, "data": data, **(more or [{}])[0]})
+    return "".join(f"{json.dumps(line, ensure_ascii=False)}\n" for line in lines)
+
+
+def dsh_says(*blocks):
+    return "assistant/message", {"message": {"role": "assistant", "content": list(blocks)}}
+
+
+DSH_CALL = {"type": "tool-call", "id": "c1", "name": "read", "arguments": '{"path": "a"}'}
+DSH_RESULT = (
+    "tool/result",
+    {"message": {"role": "tool", "toolCallId": "c1", "content": [{"type": "text", "text": "1"}]}},
+)
+LEAK = (
+    'Reading.\n\n<｜DSML｜tool_calls>\n<｜DSML｜invoke name="read">\n'
+    '<｜DSML｜parameter name="path" string="true">notes.txt</｜DSML｜parameter>\n'
+    "</｜DSML｜invoke>\n</｜DSML｜tool_calls>"
+)

@@ -42,7 +42,7 @@ def test_a_bare_array_answers_to_the_paths_of_a_request():
 
 
 def test_a_place_inside_a_json_string_is_found_in_the_outer_text():
-    inner = json.dumps({"a": "😀\n中", "b": 12345}, ensure_ascii=False)
+    inner = json.dumps({"a": "😀\n中" * 300, "b": 12345}, ensure_ascii=False)
     outer = json.dumps({"text": inner})
     body = Locator(Excerpt(outer)).string("text", inner)
     assert Locator(body).find("b") == outer.index("12345")

@@ -1,5 +1,6 @@
 """`seekmend check`, and the flags and output that `stream` and `fix` share with it."""
 
+import gc
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -51,6 +52,12 @@ def report_flags(function: Function) -> Function:
     return function
 
 
+def read_file(name: str) -> Saved:
+    # The collector would spend a third of a large file's time on objects that all stay alive.
+    gc.set_threshold(100_000)
+    return read(name)
+
+
 def show(text: str, *, err: bool = False) -> None:
     click.echo(text, nl=False, err=err, color=False if os.environ.get("NO_COLOR") else None)
 
@@ -77,7 +84,7 @@ def report(
     problems: list[str] = []
     for name in dict.fromkeys(files):
         try:
-            saved = read(name)
+            saved = read_file(name)
             results.append(check(saved))
             problems += saved.problems
         except InputError as error:

@@ -7,7 +7,14 @@ import click
 from seekmend.core.catalog import CODES, code_for_error
 from seekmend.core.errors import InputError
 from seekmend.files import read_text
-from seekmend.reports.explain import codes_mentioned, codes_named, render_code, render_list
+from seekmend.reports.explain import (
+    as_sent,
+    codes_mentioned,
+    codes_named,
+    codes_quoted,
+    render_code,
+    render_list,
+)
 
 
 @click.command("explain", context_settings={"ignore_unknown_options": True})
@@ -28,8 +35,13 @@ def command(words: tuple[str, ...]) -> None:
     if not words:
         click.echo(render_list(CODES.values()), nl=False)
         return
-    text = read_text("-") if words == ("-",) else " ".join(words)
-    codes = codes_named(text, CODES) or code_for_error(text) or codes_mentioned(text, CODES)
+    text = as_sent(read_text("-") if words == ("-",) else " ".join(words))
+    codes = (
+        codes_named(text, CODES)
+        or codes_mentioned(text, CODES)
+        or code_for_error(text)
+        or codes_quoted(text, CODES)
+    )
     if not codes:
         raise InputError(_advice(text))
     click.echo("\n".join(map(render_code, codes)), nl=False)

@@ -1,5 +1,6 @@
 """What a code means, from the text in its rule's file."""
 
+import html
 import re
 import textwrap
 from collections.abc import Iterable, Mapping
@@ -25,21 +26,41 @@ def codes_mentioned(text: str, codes: Mapping[str, Code]) -> list[Code]:
     return list(dict.fromkeys(code for name in names for code in codes_named(name, codes)))
 
 
+def as_sent(pasted: str) -> str:
+    """An error without what clients and terminals add: escapes, colours, boxes and line breaks."""
+    text = re.sub(r"\\+u00([2-7][0-9a-fA-F])", lambda escape: chr(int(escape[1], 16)), pasted)
+    text = re.sub(r"\x1b\[[\d;]*m|\\+(?=['\"`])", "", html.unescape(text))
+    return " ".join(re.sub(r"\\+n|[│┃⎿]", " ", text).split())
+
+
+def codes_quoted(text: str, codes: Mapping[str, Code]) -> list[Code]:
+    """Those whose error stands in a text in which Markdown has eaten the backticks."""
+    return [
+        code
+        for code in codes.values()
+        if any(re.search(error.replace("`", ""), text) for error in code.upstream_errors)
+    ]
+
+
 def render_list(codes: Iterable[Code]) -> str:
     ordered = sorted(codes, key=lambda code: code.name)
     width = max(len(code.name) for code in ordered)
     return "".join(f"{code.name:{width}}  {code.severity:7}  {code.summary}\n" for code in ordered)
 
 
-def render_code(code: Code) -> str:
+def traits(code: Code) -> str:
     notes = [code.severity, f"at fault: {code.party}"]
     if code.kit_code:
         notes.append(f"{code.kit_code} in deepseek-compat-kit")
     if code.official_only:
         notes.append(OFFICIAL_ONLY)
+    return "; ".join(notes)
+
+
+def render_code(code: Code) -> str:
     paragraphs = [code.summary, f"Cause: {code.explanation}", f"Cure: {code.hint}"]
     body = "\n\n".join(_wrapped(paragraph) for paragraph in paragraphs)
-    return f"{code.name} ({'; '.join(notes)})\n{body}\n"
+    return f"{code.name} ({traits(code)})\n{body}\n"
 
 
 def _wrapped(paragraph: str) -> str:

@@ -38,7 +38,7 @@ def counted(number: int, noun: str) -> str:
 
 def _report(report: Report, places: list[Place]) -> Iterator[str]:
     yield from _findings(report, places)
-    severities = [finding.severity for finding in report.findings]
+    severities: list[str] = [finding.severity for finding in report.findings]
     counts = ", ".join(counted(severities.count(severity), severity) for severity in _COLOURS)
     verdict = style("PASS", "green", bold=True) if report.ok else style("FAIL", "red", bold=True)
     yield f"{verdict} {printable(report.source)} ({report.kind}): {counts}"
@@ -48,23 +48,26 @@ def _report(report: Report, places: list[Place]) -> Iterator[str]:
 
 def _findings(report: Report, places: list[Place]) -> Iterator[str]:
     labels = {name: style(name, colour, bold=True) for name, colour in _COLOURS.items()}
+    said: set[tuple[str, str]] = set()
     for finding, place in zip(report.findings, places, strict=True):
         yield _headline(report.source, place, labels[finding.severity], finding, finding.message)
-        notes = [f"at fault: {finding.party}"]
-        if "entry" in place:
-            notes.append(f"entry {place['entry']}")
-        if finding.official_only:
-            notes.append(OFFICIAL_ONLY)
-        yield f"  {'; '.join(notes)}"
-        yield f"  hint: {finding.hint}"
-        if finding.mend:
-            yield f"  seekmend's mend: {printable(finding.mend)}"
+        notes = [
+            f"at fault: {finding.party}" + (f"; {OFFICIAL_ONLY}" if finding.official_only else ""),
+            f"hint: {finding.hint}",
+            finding.mend and f"seekmend's mend: {finding.mend}",
+        ]
+        for note in notes:
+            # A fault that recurs on every turn is explained once.
+            if note and (finding.code, note) not in said:
+                said.add((finding.code, note))
+                yield f"  {printable(note)}"
 
 
 def _headline(source: str, place: Place, label: str, finding: Finding, text: str) -> str:
     code = f"{finding.code} ({finding.kit_code})" if finding.kit_code else finding.code
     subject = f" [{finding.subject}]" if finding.subject else ""
-    rest = f"{code} {finding.path}".rstrip() + f": {text}{subject}"
+    entry = f" (entry {place['entry']})" if "entry" in place else ""
+    rest = f"{code} {finding.path}".rstrip() + f": {text}{subject}{entry}"
     return f"{printable(source)}:{place['line']}:{place['column']}: {label} {printable(rest)}"
 
 

@@ -69,9 +69,14 @@ def read_conversation(source: Source) -> Exchange:
             ending = event if event.type == "turn/end" else None
     if not header or not history:
         raise InputError(f"{source.name}: this DeepSeek Harness conversation has sent nothing yet")
+    if ending and member(ending.fields, "data", "reason", "kind") != "error":
+        # The user speaks next, and the host asks less of a turn that is over.
+        sent = [*history, Event(ending.offset, {"type": "user/message"})]
+    else:
+        sent = history
     official = member(header.fields, "data", "header", "config", "provider") == "deepseek-official"
     return Exchange(
-        _request(header, history),
+        _request(header, sent),
         _last_reply(history[-1], ending) if ending else None,
         OFFICIAL_URL if official else _RELAY_URL,
     )

@@ -33,14 +33,14 @@ def each_entry(
         if (part := exchange.request if kind == "request" else exchange.reply)
     ]
     if not entries:
-        raise InputError(_why_none(saved, kind))
+        raise InputError(why_nothing(saved, kind))
     if only and not (entries := [entry for entry in entries if entry[0] == only]):
         last = len(saved.exchanges)
         raise InputError(f"{saved.source.name}: no request in entry {only}; the last is {last}")
     return entries
 
 
-def _why_none(saved: Saved, kind: Kind) -> str:
+def why_nothing(saved: Saved, kind: Kind) -> str:
     name = saved.source.name
     if saved.problems:
         return saved.problems[0]

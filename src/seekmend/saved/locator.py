@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from seekmend.saved.excerpts import Excerpt
@@ -12,7 +13,9 @@ DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits[:40]))
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _STEP = re.compile(r'\[(\d+)\]|\[("(?:[^"\\]|\\.)*")\]|\.?([^.\[]*)')
-_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.", re.IGNORECASE)
+#: One character of a JSON string, as it is written.
+_CHARACTER = r'[^\\"]|\\(?:[^u]|u[dD][89abAB]..\\u[dD][c-fC-F]..|u....)'
+_BLOCK = 128
 
 
 def parsed(text: str) -> Any:
@@ -43,10 +46,17 @@ class Locator:
         """The content of the string at `path`, which the caller has decoded already."""
 
         @cache
-        def content() -> Excerpt:
-            return self.value(path).cut(1, -1).rewritten(_ESCAPE, lambda _: "?")
+        def block_starts() -> list[int]:
+            start = self._offset(path) + 1
+            blocks = re.compile(f"(?:{_CHARACTER}){{{_BLOCK}}}+").finditer(self._text, start)
+            return [start, *(block.end() for block in islice(blocks, len(decoded) // _BLOCK))]
 
-        return Excerpt(decoded, lambda offset: content().origin(offset))
+        def origin(offset: int) -> int:
+            block, rest = divmod(min(offset, len(decoded)), _BLOCK)
+            characters = re.compile(f'{_CHARACTER}|"').finditer(self._text, block_starts()[block])
+            return self._document.origin(next(islice(characters, rest, None)).start())
+
+        return Excerpt(decoded, origin)
 
     def _offset(self, path: str) -> int:
         offset = self._skip(0)

@@ -9,7 +9,7 @@ from seekmend.core.catalog import code_for_error
 from seekmend.core.errors import InputError
 from seekmend.core.findings import Finding
 from seekmend.core.offline import Examined
-from seekmend.core.report import Located
+from seekmend.core.report import Located, Report
 from seekmend.core.rules.upstream import REFUSED
 from seekmend.saved.contents import Exchange, Saved, member
 from seekmend.saved.entries import Gathering, Placed, each_entry
@@ -31,7 +31,9 @@ def check_requests(saved: Saved, settings: Settings) -> Located:
     gathering = Gathering(saved, "request")
     for number, exchange, request, examined in _examined(saved, settings):
         findings = _placed(request, examined.report.findings)
-        findings += _ending(saved, exchange, examined, settings)
+        if ending := _ending(saved, exchange, examined.report, settings):
+            # A conversation's last reply is in its history too, and one cause gives one finding.
+            findings = [each for each in findings if each[1] != ending[0][1]] + ending
         gathering.add(number, findings, examined.report.facts)
     return gathering.located
 
@@ -77,11 +79,9 @@ def _placed(request: Excerpt, findings: Iterable[Finding]) -> list[Placed]:
     return [(finding, locator.find(finding.path)) for finding in findings]
 
 
-def _ending(
-    saved: Saved, exchange: Exchange, examined: Examined, settings: Settings
-) -> list[Placed]:
+def _ending(saved: Saved, exchange: Exchange, report: Report, settings: Settings) -> list[Placed]:
     """What the saved reply adds: why the host refused, or how a conversation's last turn failed."""
-    reply, report = exchange.reply, examined.report
+    reply = exchange.reply
     if reply is None:
         return []
     if isinstance(message := member(parsed(reply.text), "error", "message"), str):
@@ -92,7 +92,7 @@ def _ending(
         return [(causes[0].at("reply"), reply.origin(0))]
     if saved.form != "dsh":
         return []
-    expected = expected_of(examined, reply.text, exchange.url, settings)
+    expected = expected_of(None, reply.text, exchange.url, settings)
     return inspect_reply(reply, saved.source.name, expected, show_text=False)[0]
 
 

@@ -10,6 +10,7 @@ from seekmend.saved.sanitize.stand_ins import StandIns
 from seekmend.saved.sanitize.texts import Texts, whole
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[-+]\d\d:\d\d)?", re.ASCII)
+_SMALL_NUMBER = re.compile(r"-?\d{1,6}(?:\.\d{1,2})?", re.ASCII)
 _KIT_CODE = re.compile("DSK_(?:REASONING|SCHEMA)_00[1-4]")
 
 
@@ -37,15 +38,25 @@ class Bodies:
             return [self.clean(item, key, parent) for item in value]
         if not isinstance(value, dict):
             return value if key in known.NUMBER_KEYS else self.texts.data(value)
+        if key in known.CONTENT_KEYS and str(value.get("type")) not in known.WORDS:
+            # No part, but a tool's own record, in which even a known key holds the user's data.
+            return dict(self._unknown(name, item) for name, item in value.items())
         return dict(self._member(name, item, value, key) for name, item in value.items())
 
     def _member(self, key: str, value: Any, holder: dict[str, Any], parent: str) -> tuple[str, Any]:
         if key not in known.KEYS:
-            return self.stand_ins.text(key), self.texts.data(value)
+            return self._unknown(key, value)
         is_call_input = key == "input" and "name" in holder
-        if (is_call_input or key in ("arguments", "metadata")) and not isinstance(value, str):
+        if (is_call_input or key in known.ARGUMENT_KEYS) and not isinstance(value, str):
             return key, self.texts.data(value)
+        if key in known.OPAQUE_KEYS:
+            return key, self.stand_ins.opaque(value)
         return key, self.clean(value, key, parent)
+
+    def _unknown(self, key: str, value: Any) -> tuple[str, Any]:
+        if key == "type" and isinstance(value, str):
+            return key, self.stand_ins.word(value)
+        return self.stand_ins.text(key), self.stand_ins.opaque(value)
 
     def _string(self, text: str, key: str, parent: str) -> str:
         stand_ins = self.stand_ins
@@ -63,8 +74,11 @@ class Bodies:
             return stand_ins.path(text)
         if key == "error" or (key == "message" and parent in ("error", "")):
             return stand_ins.error(text)
-        if key in known.WORD_KEYS and (text in known.WORDS or text.lower() in known.WORDS):
+        if key in known.NUMBER_KEYS and _SMALL_NUMBER.fullmatch(text):
             return text
+        is_word = text in known.WORDS or text.lower() in known.WORDS
+        if key == "type" or (is_word and key in known.WORD_KEYS):
+            return stand_ins.word(text)
         if (key == "timestamp" and _TIME.fullmatch(text)) or _KIT_CODE.fullmatch(text):
             return text
         return whole(self.texts.prose(text))

@@ -4,8 +4,8 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from seekmend.core.schema.loose import URI_TEXT
 from seekmend.core.schema.patterns import is_accepted
+from seekmend.core.schema.references import is_uri
 from seekmend.saved.sanitize.stand_ins import StandIns
 from seekmend.saved.sanitize.texts import Texts
 from seekmend.saved.sanitize.vocabulary import (
@@ -75,7 +75,7 @@ class Schemas:
     def _reference(self, reference: str) -> str:
         address, mark, pointer = reference.partition("#")
         steps = "/".join(map(self._step, pointer.split("/")))
-        flaw = "" if URI_TEXT.fullmatch(reference) else " "
+        flaw = "" if is_uri(reference) else " "
         return self._stand_ins.url(address) + mark + steps + flaw
 
     def _step(self, step: str) -> str:

@@ -4,9 +4,11 @@ They are keyed by a secret that lives only as long as the run, so nobody can tes
 them. Each keeps the few yes-or-no properties of its original that a rule asks about.
 """
 
+import json
 import re
 import secrets
 from hashlib import blake2b
+from typing import Any
 from urllib.parse import urlsplit
 
 from seekmend.core.catalog import code_for_error
@@ -14,6 +16,7 @@ from seekmend.core.profiles import MODELS, OFFICIAL_URL, RELAY, profile_for
 from seekmend.saved.contents import whole_url
 from seekmend.saved.sanitize.vocabulary import (
     KEYS,
+    MEDIA_WORDS,
     ROUTE_WORDS,
     SCHEMA_KEYWORDS,
     TOOL_NAMES,
@@ -26,6 +29,8 @@ _KIT_DIGEST = re.compile(
     r"(<redacted:(?:reasoning_content|tool_result) sha256=)\w{12}( length=\d+>)"
 )
 _MODEL_FAMILIES = ("claude-opus", "claude", "deepseek-v4")
+_SERVER_TOOL_TYPES = ("web_search", "deepseek_")
+_INLINE = re.compile(r"data:(?:image/(?:png|jpe?g|gif|webp);base64,)?", re.IGNORECASE | re.ASCII)
 _NAME_LIMITS = (128, 64)
 
 
@@ -53,11 +58,25 @@ class StandIns:
         """Keeps the sign, and whether it is whole."""
         if number == 0:
             return number
-        size = 1 + int(self.digest(repr(number), 5), 16) + (0.5 if number % 1 else 0)
+        spelling = repr(number).removesuffix(".0")
+        size = 1 + int(self.digest(spelling, 5), 16) + (0.5 if number % 1 else 0)
         return size if number > 0 else -size
 
     def word(self, word: str) -> str:
-        return word if word.lower() in WORDS or word in WORDS else self.text(word)
+        if word in WORDS or word.lower() in WORDS:
+            return word
+        if word.startswith(_SERVER_TOOL_TYPES):
+            return f"web_search_{self.text(word)}"
+        return self.text(word) + next((f"_{kind}" for kind in MEDIA_WORDS if kind in word), "")
+
+    def opaque(self, value: Any) -> Any:
+        """For a value of any shape. Keeps whether it is empty, and an object or array as one."""
+        if not value or value is True:
+            return value
+        stand_in = self.text(json.dumps(value, ensure_ascii=False, sort_keys=True))
+        if isinstance(value, dict):
+            return {stand_in: None}
+        return [stand_in] if isinstance(value, list) else stand_in
 
     def key(self, key: str) -> str:
         """A name that the user chose for a property or an argument."""
@@ -92,7 +111,8 @@ class StandIns:
         """Keeps the kind of host and the route."""
         url = whole_url(original) if re.match("https?://", original) else None
         if url is None:
-            return ("data:" if original.startswith("data:") else "") + self.text(original)
+            inline = _INLINE.match(original)
+            return (inline[0] if inline else "") + self.text(original)
         parts, profile = urlsplit(url), profile_for(url)
         host = (
             f"https://x{self.digest(parts.netloc)}.{'invalid' if profile is RELAY else 'internal'}"

@@ -4,7 +4,6 @@ A text or a call's arguments arrive in fragments that mean nothing alone. So the
 are joined, sanitized as a whole, and cut again at the answering places.
 """
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from seekmend.saved.contents import member, objects
-from seekmend.saved.locator import DECODER
+from seekmend.saved.locator import parsed
 from seekmend.saved.sanitize.bodies import Bodies, Clean, one_line
 from seekmend.saved.sanitize.texts import recut, whole
 
@@ -24,10 +23,9 @@ _TEXT_KEYS = ("content", "reasoning_content", "reasoning", "text", "thinking")
 
 
 def clean_stream(text: str, bodies: Bodies) -> str:
-    try:
-        return one_line(bodies.clean(DECODER.decode(text))) + "\n"
-    except json.JSONDecodeError:
-        lines = list(_lines(text, bodies))
+    if isinstance(whole_reply := parsed(text), dict):
+        return one_line(bodies.clean(whole_reply)) + "\n"
+    lines = list(_lines(text, bodies))
     channels = _Channels()
     for _, event in lines:
         channels.add(event)
@@ -53,7 +51,7 @@ def _lines(text: str, bodies: Bodies) -> Iterator[tuple[str, Any]]:
             yield head + bodies.stand_ins.text(value), None
         elif value.strip() == "[DONE]":
             yield head + "[DONE]", None
-        elif isinstance(event := _parsed(value), dict):
+        elif isinstance(event := parsed(value), dict):
             yield head, event
         else:
             yield head + whole(bodies.texts.arguments(value)), None
@@ -61,14 +59,7 @@ def _lines(text: str, bodies: Bodies) -> Iterator[tuple[str, Any]]:
 
 def _run_on(lines: re.Match[str]) -> str:
     line = lines[0].replace("\ndata:", " ")
-    return lines[0] if _parsed(line.removeprefix("data:")) is None else line
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return DECODER.decode(text)
-    except json.JSONDecodeError:
-        return None
+    return lines[0] if parsed(line.removeprefix("data:")) is None else line
 
 
 class _Channels:

@@ -58,7 +58,9 @@ _TAG_WORDS = [
     "sentence",
 ]
 #: Everything but what decides whether markup is quoted: line breaks, indents, `>` and fences.
-_PROSE = re.compile(r"~{3,}|(?P<words>[^\s`>](?:[^\r\n`]*[^\s`])?)")
+_PROSE = re.compile(
+    r"~{3,}|(?:[-+*]|[0-9][.)])(?= {1,4}(?:```|~~~))|(?P<words>[^\s`>](?:[^\r\n`]*[^\s`])?)"
+)
 
 
 def whole(pieces: Iterable[Piece]) -> str:

@@ -23,7 +23,8 @@ NUMBER_KEYS = _words(
 WORD_KEYS = _words(
     """
     role type object finish_reason stop_reason status effort reasoning_effort tool_choice thinking
-    detail reason code mode verbosity truncation include
+    media_type detail reason code mode verbosity truncation include
+    stream strict prefix logprobs parallel_tool_calls store
     source level parse_status content_type
     kind op surfaceOp provider reasoningEffort
     """
@@ -31,29 +32,34 @@ WORD_KEYS = _words(
 ID_KEYS = _words(
     "id tool_call_id tool_use_id call_id item_id previous_response_id file_id toolCallId"
 )
-NAME_KEYS = _words("name namespace")
-URL_KEYS = _words("url image_url base_url endpoint")
-SCHEMA_KEYS = _words("parameters input_schema schema")
-ARGUMENT_KEYS = _words("arguments partial_json")
+NAME_KEYS = _words("name namespace tool_name")
+URL_KEYS = _words("url image_url file_data base_url endpoint")
+SCHEMA_KEYS = _words("parameters input_schema inputSchema schema")
+ARGUMENT_KEYS = _words("arguments args partial_json")
+#: Keys of which a rule asks only whether they are set.
+OPAQUE_KEYS = _words(
+    """
+    metadata client_metadata context_management chat_template_kwargs logit_bias annotations
+    dsh_plugin_packages dsh_session_log server_tool_calls server_tool_event
+    """
+)
 
-KEYS = (NUMBER_KEYS | WORD_KEYS | ID_KEYS | NAME_KEYS | URL_KEYS | SCHEMA_KEYS | ARGUMENT_KEYS) | (
-    _words(
-        """
-        model messages input instructions system tools functions function function_call custom
-        tool_calls content text description strict prefix stream stream_options include_usage stop
-        stop_sequences stop_sequence response_format json_schema format output_config output_format
-        extra_body enable_thinking chat_template_kwargs parallel_tool_calls allowed_tools
-        disable_parallel_tool_use cache_control is_error logprobs logit_bias seed user user_id
-        metadata store background conversation service_tier prompt_cache_key
-        reasoning reasoning_content reasoning_details signature summary encrypted_content data
-        media_type file file_data filename input_audio video_url output
-        choices message delta refusal usage created error param annotations server_tool_calls
-        server_tool_event prompt_tokens_details completion_tokens_details input_tokens_details
-        output_tokens_details content_block response item part incomplete_details
-        timestamp path repair findings schema_findings reasoning_state
-        header config
-        """
-    )
+KEYS = _words(
+    """
+    model messages input instructions system tools functions function function_call custom
+    tool_calls content text description stream_options include_usage stop stop_sequences
+    stop_sequence response_format json_schema format output_config output_format extra_body
+    enable_thinking allowed_tools disable_parallel_tool_use cache_control is_error seed user user_id
+    background conversation service_tier prompt_cache_key safety_identifier anthropic_version
+    defer_loading enabled reasoning reasoning_content reasoning_details signature summary
+    encrypted_content data file filename input_audio video_url output
+    choices message delta refusal usage created error param prompt_tokens_details
+    completion_tokens_details input_tokens_details output_tokens_details content_block response item
+    part incomplete_details
+    timestamp path repair findings schema_findings reasoning_state header config
+    """
+).union(
+    NUMBER_KEYS, WORD_KEYS, ID_KEYS, NAME_KEYS, URL_KEYS, SCHEMA_KEYS, ARGUMENT_KEYS, OPAQUE_KEYS
 )
 
 WORDS = _words(
@@ -79,6 +85,8 @@ WORDS = _words(
     session request/header system/message developer/message user/message assistant/message
     tool/result turn/start turn/end tool-call append replace aborted blocked max-tokens interrupted
     deepseek-official
+    tool_call tool_reference tool_search_call tool_search_output web_search_2025_08_26
+    true false on enable disable default image/png image/jpeg image/jpg image/gif image/webp
     """
 ) | {
     f"response.{subject}.{step}"
@@ -91,6 +99,10 @@ WORDS = _words(
     for step in _words("added delta done in_progress searching completed")
 }
 
+#: Keys that hold a message's parts, or what a tool returned.
+CONTENT_KEYS = _words("content output system")
+#: Words in an unknown type or address by which the rules tell media from a tool's own data.
+MEDIA_WORDS = ("image", "audio", "video", "file", "document")
 #: Tool names that the host itself knows.
 TOOL_NAMES = _words("apply_patch web_search deepseek_web_search deepseek_read_url")
 ROUTE_WORDS = _words("v1 beta anthropic chat completions messages responses models")

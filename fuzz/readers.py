@@ -1,0 +1,31 @@
+"""Fuzz the file readers and all that follows them: check, stream, fix and sanitize.
+
+    pip install atheris
+    python -m fuzz.readers -max_total_time=60
+
+Any input must give a report or an `InputError`, and every place must lie inside the file.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["seekmend"]):
+    import seekmend.core.streams.saved
+
+    import seekmend.saved.commands  # noqa: F401
+    from tests.saved.samples import SEEDS, exercise
+
+
+def fuzz(data: bytes) -> None:
+    exercise(data)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, seed in enumerate(SEEDS):
+            Path(corpus, str(number)).write_text(seed, encoding="utf-8")
+        atheris.Setup([*sys.argv, "-timeout=10", corpus], fuzz)
+        atheris.Fuzz()
