@@ -55,7 +55,8 @@ class Mender:
         )
         if unknown := sorted(self._options.ignore - CODES.keys()):
             raise InputError(f"no rule is named {unknown[0]}")
-        profile, state, log = (settings.get(key) for key in ("profile", "state", "diagnostics_log"))
+        profile, state = settings.get("profile"), settings.get("state")
+        log = settings.get("diagnostics_log")
         if profile and profile not in PROFILES:
             raise InputError(f"the profile must be one of {', '.join(PROFILES)}")
         self._profile = PROFILES.get(str(profile))

@@ -18,6 +18,7 @@ from seekmend.core.exchange.refusal import blame, diagnosis, error_text, with_di
 from seekmend.core.findings import Code, Finding
 from seekmend.core.reasoning.restore import Write
 from seekmend.core.record import Record
+from seekmend.core.request.expected import expected_of
 from seekmend.core.request.reader import NotAnObjectError
 from seekmend.core.routes import is_beta
 from seekmend.core.rules import body as body_rules
@@ -187,7 +188,7 @@ class Exchange:
                 replace(each, severity="warning") if each.severity == "error" else each
                 for each in record.findings
             ]
-        expected = outbound.expected(self._host.options) if outbound else _UNGOVERNED
+        expected = expected_of(outbound.reading, self._host.options) if outbound else _UNGOVERNED
         kind = head.content_type
         if "event-stream" in kind or (record.stream and "json" not in kind):
             self._stream = open_stream(record.dialect, expected)

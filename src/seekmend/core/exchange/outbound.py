@@ -5,13 +5,11 @@ import time
 from msgspec.structs import replace
 
 from seekmend.core.findings import Code, Finding
-from seekmend.core.options import Options
 from seekmend.core.reasoning.restore import Restorer, Write
 from seekmend.core.request.entry import Entry
 from seekmend.core.request.outgoing import blank_findings, outgoing_entries, turn_path
 from seekmend.core.request.reader import Reading
 from seekmend.core.rules import reasoning, server_state, upstream
-from seekmend.core.streams.reply import Expected
 
 #: Kimi's wording of the pass-back refusal. Its servers want a space where DeepSeek takes nothing.
 _WANTS_SPACE = "is missing in assistant"
@@ -100,26 +98,3 @@ class Outbound:
         if not lacking or reasoning.MISSING.name in self.request.setting.off:
             return []
         return [reasoning.MISSING.at(turn_path(self.request, lacking[0]))]
-
-    def expected(self, options: Options) -> Expected:
-        request = self.request
-        tools, choice = request.tools.declared, request.choice
-        allowed: frozenset[str] | None = None
-        if choice.mode == "none":
-            allowed = frozenset()
-        elif choice.mode == "named":
-            allowed = frozenset(
-                name for name, tool in tools.items() if choice.name in (name, tool.name)
-            )
-        return Expected(
-            tools=tools,
-            allowed=allowed,
-            is_echo=self._is_echo,
-            governed=self.restorer is not None,
-            options=options,
-        )
-
-    def _is_echo(self, text: str) -> bool:
-        request = self.request
-        given = (entry for entry in request.as_given if entry.role in ("user", "result"))
-        return any(text in each for entry in given for each in request.texts(entry))
