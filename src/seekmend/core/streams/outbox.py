@@ -1,0 +1,135 @@
+"""Events that wait: for the DSML scanner to pass their text, or for the turn to end."""
+
+from collections import deque
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from seekmend.core.streams import codes
+from seekmend.core.streams.notes import MAX_BYTES, Notes, UnreadableError
+from seekmend.core.streams.text import Text
+
+#: Past this, deltas that wait are joined, since an event is up to a hundred times its delta.
+JOIN_AFTER_BYTES = 4 * 2**20
+
+
+class Span:
+    """The stretch of a channel's text that one event carries."""
+
+    __slots__ = ("end", "place", "start", "text")
+
+    def __init__(self, text: Text, size: int, place: Any) -> None:
+        self.text, self.start, self.end = text, text.size - size, text.size
+        #: Where the event has it, in the dialect's own terms.
+        self.place = place
+
+    @property
+    def passed(self) -> int:
+        """How far into the span the scanner has let the text go."""
+        return min(self.text.size - self.text.held, self.end)
+
+    def read(self) -> str:
+        return self.text.between(self.start, self.end)
+
+
+class Event:
+    spans: tuple[Span, ...] = ()
+    #: It is part of a call.
+    call = False
+    #: It is part of a call or a finish, so it waits for the turn to end.
+    waits = False
+    #: It carries one delta and nothing else that matters.
+    plain = False
+    #: Its bytes no longer say what it is to say.
+    edited = False
+
+    def __init__(self, raw: bytes, name: str = "") -> None:
+        self.raw, self.name = raw, name
+
+
+class Outbox:
+    """Keeps the upstream's order, and its bytes wherever it can."""
+
+    def __init__(self, notes: Notes, rewrite: Callable[[Event], bytes]) -> None:
+        self.ready: list[bytes] = []
+        self.waiting: deque[Event] = deque()
+        #: Deltas of a call were dropped, so the calls must be written anew.
+        self.lost_calls = False
+        #: An event went out in two parts.
+        self.has_split = False
+        self._notes, self._rewrite = notes, rewrite
+        self._size = self._spans = 0
+
+    def put(self, event: Event, *, may_overtake: bool = False) -> None:
+        if not self._notes.mends:
+            self.ready.append(event.raw)
+            return
+        in_turn = not self.waiting or (may_overtake and not self._spans)
+        if in_turn and _may_go(event):
+            self.ready.append(self._written(event))
+            return
+        if not (self._size > JOIN_AFTER_BYTES and event.plain and self._join(event)):
+            self.waiting.append(event)
+            self._size += len(event.raw)
+            self._spans += len(event.spans)
+            if self._size > MAX_BYTES:
+                raise UnreadableError
+        if event.spans:
+            self._advance()
+
+    def drain(self) -> list[Event]:
+        events = list(self.waiting)
+        self.waiting.clear()
+        self._size = self._spans = 0
+        return events
+
+    def release(self) -> None:
+        self.ready += map(self._written, self.drain())
+
+    def take(self) -> bytes:
+        data = b"".join(self.ready)
+        self.ready.clear()
+        return data
+
+    def detach(self) -> None:
+        self._rewrite = attrgetter("raw")
+
+    def _written(self, event: Event) -> bytes:
+        return self._rewrite(event) if event.edited else event.raw
+
+    def _join(self, event: Event) -> bool:
+        last = self.waiting[-1]
+        if event.call:
+            self.lost_calls = True
+        elif last.plain and last.spans and last.spans[0].place == event.spans[0].place:
+            last.spans[0].end, last.edited = event.spans[0].end, True
+        else:
+            return False
+        self._notes.report(codes.DELTAS_JOINED, mend="joined the deltas")
+        # What the deltas say is still held, so it still counts.
+        self._size += len(event.raw) // 64
+        return self._size <= MAX_BYTES
+
+    def _advance(self) -> None:
+        waiting = self.waiting
+        while waiting and _may_go(waiting[0]):
+            event = waiting.popleft()
+            self._size -= len(event.raw)
+            self._spans -= len(event.spans)
+            self.ready.append(self._written(event))
+        if waiting and waiting[0].plain and waiting[0].spans:
+            self._send_prose(waiting[0])
+
+    def _send_prose(self, event: Event) -> None:
+        """Words do not wait for the `<` after them. A token such as ` <` is left in one piece."""
+        [span] = event.spans
+        end, passed = span.end, span.passed
+        if passed > span.start and any(map(str.isalnum, span.text.between(span.start, passed))):
+            self.has_split = event.edited = True
+            span.end = passed
+            self.ready.append(self._rewrite(event))
+            span.start, span.end = passed, end
+
+
+def _may_go(event: Event) -> bool:
+    return not event.waits and all(span.passed == span.end for span in event.spans)
