@@ -11,7 +11,7 @@ class Event(Struct, gc=False):
     """Holds no prompt, result, reasoning or key, so it may be kept.
 
     Live, `path`, `model` and a finding's `subject` and `path` can hold names from the traffic:
-    show them as text. An event that was read from a log has none.
+    show them as text. The log leaves them out.
     """
 
     #: When the request came, in seconds since 1970.
@@ -37,5 +37,10 @@ class Event(Struct, gc=False):
     fresh: list[Finding] = []
     #: Prompt tokens that were billed as a miss because this request broke the prefix.
     lost: int = 0
+    #: Those that came about in this exchange, such as a third leaked call or cache break. A fault
+    #: that only stays in the history is left out after its first turn.
+    happened: list[Finding] = []
+    #: The status was below 400, but the reply ended in an error.
+    broken: bool = False
     #: The digests for the log, as JSON. Only a tracker with `logged=True` fills it.
     outline: bytes = b""

@@ -1,0 +1,39 @@
+"""What keeps the tracker's memory bounded."""
+
+from collections import OrderedDict
+from collections.abc import Hashable, Iterator
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Shelf(Generic[T]):
+    """A mapping that drops what was put in longest ago, but never its only value."""
+
+    __slots__ = ("_held", "_max_count", "_max_weight", "_weight")
+
+    def __init__(self, max_count: int, max_weight: int = 0) -> None:
+        self._held: OrderedDict[Hashable, tuple[T, int]] = OrderedDict()
+        self._max_count = max_count
+        self._max_weight = max_weight
+        self._weight = 0
+
+    def get(self, key: Hashable) -> T | None:
+        held = self._held.get(key)
+        return held[0] if held else None
+
+    def put(self, key: Hashable, value: T, weight: int = 0) -> None:
+        held = self._held
+        if old := held.pop(key, None):
+            self._weight -= old[1]
+        held[key] = value, weight
+        self._weight += weight
+        while len(held) > self._max_count or (self._weight > self._max_weight and len(held) > 1):
+            self._weight -= held.popitem(False)[1][1]
+
+    def drop(self, key: Hashable) -> None:
+        if old := self._held.pop(key, None):
+            self._weight -= old[1]
+
+    def newest_first(self) -> Iterator[T]:
+        return (value for value, _ in reversed(self._held.values()))
