@@ -9,14 +9,17 @@ from msgspec import Struct, structs
 
 from seekmend.core.dsml import Outcome, Scanner, ToolCall
 from seekmend.core.errors import InputError
+from seekmend.core.offline import examine
+from seekmend.core.options import Options
 from seekmend.core.profiles import OFFICIAL
+from seekmend.core.request.expected import expected_of
 from seekmend.core.streams.reply import Expected
+from seekmend.core.streams.saved import inspect_stream
 from seekmend.saved.contents import Exchange, Saved, is_reply
-from seekmend.saved.excerpts import Excerpt, Source
+from seekmend.saved.excerpts import Source
 from seekmend.saved.locator import parsed
 from seekmend.saved.reading import parse, read
-from seekmend.saved.replies import answered_in, expected_of, inspect_reply
-from seekmend.saved.settings import Settings
+from seekmend.saved.replies import answered_in
 
 _MARKUP_LINE = re.compile(r"^[ \t]*</? ?[｜|‖]", re.MULTILINE)
 _TEXT_FIELDS = ("content", "reasoning", "reasoning_content")
@@ -82,12 +85,10 @@ def _expected(exchange: Exchange, name: str) -> Expected:
     if not exchange.request:
         raise InputError(f"{name}: holds no tool list; name the tools or the request with --tools")
     # The user asks for DeepSeek's reading, whatever the host and the model were called.
-    settings = Settings(profile=OFFICIAL)
-    examined = settings.examine(exchange.request.encode(), name, exchange.url)
-    expected = expected_of(examined, "", None, settings)
-    if not expected.tools:
+    reading = examine(exchange.request.encode(), url=exchange.url, profile=OFFICIAL).reading
+    if not reading or not reading.request.tools.declared:
         raise InputError(f"{name}: declares no function tool with a name, so nothing can be a call")
-    return expected
+    return expected_of(reading, Options())
 
 
 def _message_in(saved: Saved, as_reasoning: bool) -> tuple[Message, Exchange]:
@@ -105,16 +106,18 @@ def _message_in(saved: Saved, as_reasoning: bool) -> tuple[Message, Exchange]:
     if not _MARKUP_LINE.search(text):
         for exchange in reversed(saved.exchanges):
             if exchange.reply and exchange.reply.text:
-                return _message_of(exchange.reply, name), exchange
+                return _message_of(exchange.reply.text, name), exchange
         if isinstance(value, dict | list) or _TEXT_FIELD.search(text):
             cause = f"{name}: no reply in it; expected its text alone, or as it was received"
             raise InputError(next(iter(saved.problems), cause))
     return Message(reasoning=text) if as_reasoning else Message(content=text), Exchange()
 
 
-def _message_of(reply: Excerpt, name: str) -> Message:
+def _message_of(reply: str, name: str) -> Message:
     # Without tools, the stream rules leave all markup as it came.
-    _, facts = inspect_reply(reply, name, Expected(tools={}), show_text=True)
+    facts = inspect_stream(reply, source=name, expected=Expected(tools={}), show_text=True)[0].facts
+    if len(facts["finish_reasons"]) > 1:
+        raise InputError(f"{name}: the reply has several choices; give the text of one")
     return Message(
         content=facts["content"],
         reasoning=facts["reasoning_content"],
