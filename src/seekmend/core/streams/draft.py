@@ -174,7 +174,7 @@ class Draft:
             return None
         settled = settle(native or recovered, self.turn.calls, notes)
         calls = [call for call, _ in settled]
-        if self.garbled or self.done or not _as_they_came(calls, native):
+        if self.garbled or self.done or ending.retold or not _as_they_came(calls, native):
             ending.calls = settled if settled or self.garbled or native else None
         if recovered:
             ending.announces = True

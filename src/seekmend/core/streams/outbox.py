@@ -50,14 +50,14 @@ class Event:
 class Outbox:
     """Keeps the upstream's order, and its bytes wherever it can."""
 
-    def __init__(self, notes: Notes, rewrite: Callable[[Event], bytes]) -> None:
+    def __init__(self, notes: Notes, rewrite: Callable[[Event], bytes], *, numbered: bool) -> None:
         self.ready: list[bytes] = []
         self.waiting: deque[Event] = deque()
         #: Deltas of a call were dropped, so the calls must be written anew.
         self.lost_calls = False
-        #: An event went out in two parts.
-        self.has_split = False
-        self._notes, self._rewrite = notes, rewrite
+        #: A numbered event went out in two parts, so each later one needs a new number.
+        self.renumbers = False
+        self._notes, self._rewrite, self._numbered = notes, rewrite, numbered
         self._size = self._spans = 0
 
     def put(self, event: Event, *, may_overtake: bool = False) -> None:
@@ -95,7 +95,7 @@ class Outbox:
         self._rewrite = attrgetter("raw")
 
     def _written(self, event: Event) -> bytes:
-        return self._rewrite(event) if event.edited else event.raw
+        return self._rewrite(event) if event.edited or self.renumbers else event.raw
 
     def _join(self, event: Event) -> bool:
         last = self.waiting[-1]
@@ -125,7 +125,7 @@ class Outbox:
         [span] = event.spans
         end, passed = span.end, span.passed
         if passed > span.start and any(map(str.isalnum, span.text.between(span.start, passed))):
-            self.has_split = event.edited = True
+            event.edited, self.renumbers = True, self._numbered
             span.end = passed
             self.ready.append(self._rewrite(event))
             span.start, span.end = passed, end

@@ -54,7 +54,7 @@ class ReplyStream(ABC):
         self.notes = Notes(expected)
         self.reply = Reply(findings=self.notes.findings)
         self.drafts: dict[int, Draft] = {}
-        self._outbox = Outbox(self.notes, self._rewrite)
+        self._outbox = Outbox(self.notes, self._rewrite, numbered=self.dialect == "responses")
         self._partial = bytearray()
 
     def feed(self, chunk: bytes) -> bytes:
@@ -306,7 +306,7 @@ class ReplyStream(ABC):
             return
         self._run = None
         for draft in open_drafts:
-            draft.garbled |= self._outbox.lost_calls
+            draft.garbled |= self._outbox.lost_calls or self._outbox.renumbers
             if self._failed:
                 # Only observed: what a malformed event has spoilt is not a second fault.
                 draft.conclude(self.notes.findings[-1])
@@ -350,7 +350,7 @@ class ReplyStream(ABC):
         event.plain = True
         self._outbox.put(event, may_overtake=self.dialect == "chat")
         is_free = event.call or not (self._outbox.waiting or draft.holding or draft.ending)
-        if is_free and not event.edited:
+        if is_free and not (event.edited or self._outbox.renumbers):
             self._run, self._target = runs.learn(event.raw, key, text, self.notes.event), target
 
     def _is_raised(self, payload: Json, name: str) -> bool:

@@ -148,11 +148,8 @@ class MessagesStream(ReplyStream):
                 _framed("content_block_stop", index=self._blocks),
             )
             self._blocks += 1
-        stop = (
-            stops[-1]
-            if stops
-            else {"delta": {"stop_sequence": None}, "usage": {"output_tokens": 0} | self._usage}
-        )
+        made_up: Json = {"delta": {}, "usage": {"output_tokens": 0} | self._usage}
+        stop = stops[-1] if stops else made_up
         stop["delta"]["stop_reason"] = self.drafts[0].turn.finish
         return b"".join([*out, sse.frame(stop | {"type": "message_delta"}, "message_delta")])
 

@@ -30,7 +30,6 @@ class ResponsesStream(ReplyStream):
     def _take(self, payload: Json, event: Event) -> None:
         kind = sse.text_in(payload.get("type")) or event.name
         topic, _, stage = kind.rpartition(".")
-        event.edited = self._outbox.has_split  # One event more means new sequence numbers.
         if topic in _TEXT_EVENTS and stage == "delta":
             self._take_text_delta(payload, _TEXT_EVENTS[topic], event)
             return
@@ -52,7 +51,7 @@ class ResponsesStream(ReplyStream):
 
     def _note_number(self, payload: Json) -> None:
         number = payload.get("sequence_number")
-        if type(number) is int and not (self._outbox.waiting or self._outbox.has_split):
+        if type(number) is int and not (self._outbox.waiting or self._outbox.renumbers):
             self._writer.offset = number - self.notes.event
 
     def _take_text_delta(self, payload: Json, channel: Channel, event: Event) -> None:
