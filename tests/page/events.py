@@ -26,10 +26,12 @@ RENAMED = Finding(
 )
 
 
-def event(*fresh, **fields):
+def event(*findings, **fields):
     plain = Event(PEAK, "c0ffee00", 1, "/v1/chat/completions", "chat", "deepseek-flash", True, 200)
     usual = {"usage": Usage(1000, 800, 50), "seconds": 2.0, "first_token": 0.4}
-    return replace(plain, **usual | {"findings": list(fresh), "fresh": list(fresh)} | fields)
+    return replace(
+        plain, **usual | {"findings": list(findings), "happened": list(findings)} | fields
+    )
 
 
 def session():

@@ -12,6 +12,8 @@ from seekmend.reports.page.bug_report import bug_report
 from seekmend.reports.page.view import view_of
 from tests.page.events import BREAK, PEAK, RENAMED, event, session
 
+CUT = replace(RENAMED, code="SSE_CUT", party="host", mend="ended the turn with an error")
+
 
 def ledger_of(events):
     ledger = Ledger(Prices.built_in())
@@ -34,6 +36,8 @@ def test_sums_and_money():
         ({"findings": [BREAK, RENAMED]}, "mended"),
         ({"restored": 2}, "mended"),
         ({"status": 400, "restored": 2}, "failed"),
+        ({"broken": True, "findings": [CUT]}, "failed"),
+        ({"broken": True, "findings": [RENAMED]}, "cancelled"),
         ({"status": 499}, "cancelled"),
     ],
 )
@@ -45,6 +49,11 @@ def test_a_host_that_is_silent_about_its_cache_is_priced_as_a_miss_but_has_no_hi
     total = ledger_of([event(usage=Usage(1_000_000, None, 0))]).total()
     assert (total.hit, total.miss, total.unknown) == (0, 0, 1_000_000)
     assert total.cost == pytest.approx(0.30)
+
+
+def test_ending_a_spoilt_reply_is_not_called_a_mend():
+    groups = ledger_of([event(RENAMED, CUT, broken=True)]).groups
+    assert set(groups) == {(RENAMED.code, True), (CUT.code, False)}
 
 
 def test_more_hits_than_prompt_tokens_give_no_negative_count():
@@ -114,7 +123,7 @@ def test_a_conversation_that_comes_back_draws_only_the_turns_that_its_sums_cover
 
 
 def test_the_report_has_findings_and_no_names():
-    secret = replace(RENAMED, subject="acme_payroll")
+    secret = replace(RENAMED, subject="acme_payroll", path="tools[0].properties.acme_wage")
     report = bug_report(ledger_of([*session(), event(secret, model="acme-7b", path="/acme/chat")]))
     assert "| `CACHE_SYSTEM_CHANGED` | 1 | client | `messages[0]` | A clock moved. |" in report
     assert "deepseek-v4-pro" in report

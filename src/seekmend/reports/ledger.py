@@ -52,7 +52,7 @@ class Turn(Struct, gc=False):
     first_token: float | None
     restored: int
     lost: int
-    #: Those of the findings that are new on this turn.
+    #: Of the findings that came about on this turn.
     codes: tuple[str, ...] = ()
     hit: int = 0
     miss: int = 0
@@ -119,6 +119,7 @@ class Case(Struct, gc=False):
 class Group(Struct):
     """The findings of one code that were mended, or those that were not."""
 
+    mended: bool
     count: int = 0
     #: The latest, oldest first.
     cases: list[Case] = []
@@ -189,12 +190,15 @@ class Ledger:
         if event.first_token is not None:
             self.first_token.counts[bisect_left(BUCKETS, event.first_token)] += 1
             self.first_token.total += event.first_token
-        if event.fresh:
-            turn.codes = tuple(dict.fromkeys([finding.code for finding in event.fresh]))
-            for finding in event.fresh:
+        if event.happened:
+            turn.codes = tuple(dict.fromkeys([finding.code for finding in event.happened]))
+            for finding in event.happened:
                 case = Case(event.conversation, event.turn, _bounded(finding))
-                _file(case, self.groups)
-                _file(case, conversation.groups)
+                # To end a spoilt reply with an error is an edit, but no cure.
+                cured = turn.outcome != "failed" or not _spoils_reply(finding)
+                kind = (finding.code, cured and bool(finding.mend))
+                _file(case, kind, self.groups)
+                _file(case, kind, conversation.groups)
 
     def _new_conversation(self, event: Event) -> Conversation:
         if len(self.conversations) >= MAX_CONVERSATIONS:
@@ -250,6 +254,9 @@ def _turn(event: Event, rate: Rate | None) -> Turn:
 def _outcome(event: Event) -> Outcome:
     if event.status >= 400:
         return "cancelled" if event.status == HUNG_UP else "failed"
+    if event.broken:
+        # A stream that stops through nobody's fault was stopped by the client.
+        return "failed" if any(map(_spoils_reply, event.findings)) else "cancelled"
     if event.restored:
         return "mended"
     for finding in event.findings:
@@ -258,9 +265,12 @@ def _outcome(event: Event) -> Outcome:
     return "untouched"
 
 
-def _file(case: Case, groups: Groups) -> None:
-    key = (case.finding.code, bool(case.finding.mend))
-    group = groups.get(key) or groups.setdefault(key, Group())
+def _spoils_reply(finding: Finding) -> bool:
+    return finding.severity == "error" and finding.party != "client"
+
+
+def _file(case: Case, kind: tuple[str, bool], groups: Groups) -> None:
+    group = groups.get(kind) or groups.setdefault(kind, Group(mended=kind[1]))
     group.count += 1
     group.cases.append(case)
     del group.cases[:-MAX_CASES]

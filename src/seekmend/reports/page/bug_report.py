@@ -4,7 +4,7 @@ import platform
 
 from seekmend import __version__
 from seekmend.core.prices import Prices
-from seekmend.core.profiles import MODELS
+from seekmend.core.tracking import public
 from seekmend.reports.ledger import Ledger, Tally
 from seekmend.reports.markdown import code, escape, table
 from seekmend.reports.page.view import ranked
@@ -18,7 +18,7 @@ def bug_report(ledger: Ledger) -> str:
     parts = [
         "# seekmend report",
         f"seekmend {__version__}, {python}. {escape(ledger.prices.caveat)} Prompts, results, "
-        "reasoning, keys, addresses and the names of tools and of other models are left out.",
+        "reasoning, keys, addresses and names of your own are left out.",
         "## Totals",
         _totals(ledger),
         "## Findings",
@@ -31,7 +31,7 @@ def bug_report(ledger: Ledger) -> str:
 
 def _totals(ledger: Ledger) -> str:
     rows = [
-        [model if model in MODELS else "(another model)", dialect, *_sums(tally, ledger.prices)]
+        [public.model_name(model), dialect, *_sums(tally, ledger.prices)]
         for (model, dialect), tally in ledger.by_model.items()
     ]
     rows.append(["All", "", *_sums(ledger.total(), ledger.prices)])
@@ -48,9 +48,8 @@ def _findings(ledger: Ledger) -> str:
     rows = []
     for group in ranked(ledger.groups):
         last = group.cases[-1].finding
-        rows.append(
-            [code(last.code), group.count, last.party, code(last.path), last.message, last.mend]
-        )
+        place = code(public.json_path(last.path))
+        rows.append([code(last.code), group.count, last.party, place, last.message, last.mend])
     return table(["Code", "Times", "At fault", "Last seen at", "What happened", "Mend"], rows)
 
 

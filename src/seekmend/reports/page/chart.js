@@ -48,7 +48,8 @@ function legend(turns) {
 
 function turnFacts(turn, money) {
   return joined(
-    turn.outcome === "failed" ? `failed with status ${turn.status}` : turn.outcome,
+    turn.outcome === "failed" && turn.status >= 400 ? `failed with status ${turn.status}` : turn.outcome,
+    turn.restored && `reasoning restored in ${plural(turn.restored, "turn")}`,
     turn.hit + turn.miss > 0 && `${count(turn.hit)} hit, ${count(turn.miss)} missed`,
     turn.unknown && `${count(turn.unknown)} prompt tokens`,
     turn.lost && `${count(turn.lost)} lost to a break`,

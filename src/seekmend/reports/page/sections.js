@@ -3,7 +3,6 @@
 const PARTIES = { client: "Client", model: "Model", relay: "Relay", host: "Host", seekmend: "seekmend" };
 
 const costOf = (tally, money) => (tally.priced ? money(tally.cost) : tally.unpriced ? "no price" : NOTHING);
-const statusName = (status) => (status < 400 ? "broken reply" : `status ${status}`);
 
 function emptyState(isLive) {
   if (!isLive) return [el("h2", "No requests"), el("p.quiet", "The log that this page was made from holds none.")];
@@ -23,14 +22,14 @@ function emptyState(isLive) {
 function tiles({ total, failures, conversations, forgot }, money) {
   const tile = (title, value, note, tone = "plain") =>
     el("div.card", el("dt", title), el(`dd.figure.${tone}`, value), el("dd.quiet", note));
-  const commonest = failures.slice(0, 2).map(([status, times]) => `${count(times)} × ${statusName(status)}`);
+  const commonest = failures.slice(0, 3).map(([status]) => (status < 400 ? "broken reply" : status)).join(", ");
   return [
     tile("Requests", count(total.requests), `in ${forgot ? "over " : ""}${plural(conversations.length, "conversation")}`),
     tile("Mended", count(total.mended), `${percent(total.mended, total.requests)} of requests`, total.mended ? "good" : "plain"),
     tile(
       "Failed",
       count(total.failed),
-      joined(...commonest, failures.length > 2 && "…", total.cancelled && `${count(total.cancelled)} cancelled`) || "none",
+      joined(commonest + (failures.length > 3 ? ", …" : ""), total.cancelled && `${count(total.cancelled)} cancelled`) || "none",
       total.failed ? "bad" : "plain",
     ),
     tile(
@@ -91,8 +90,9 @@ function summary({ id, model, dialect, started, tally }, turns, money) {
   ];
 }
 
-function verdict(finding) {
-  if (finding.mend) return el("span.tag.good", "mended");
+function verdict({ mended, cases }) {
+  if (mended) return el("span.tag.good", "mended");
+  const { finding } = cases.at(-1);
   return el({ error: "span.tag.bad", warning: "span.tag.warn", info: "span.tag" }[finding.severity], finding.severity);
 }
 
@@ -105,7 +105,7 @@ function findingCard(group) {
     el(
       "li",
       `turn ${turn} `,
-      finding.path && el("code", finding.path),
+      finding.path !== "$" && el("code", finding.path),
       finding.subject && el("code.subject", finding.subject),
       finding.message !== last.message && prose(` ${finding.message}`),
     ),
@@ -114,12 +114,12 @@ function findingCard(group) {
   const row = (title, ...content) => [el("dt", title), el("dd", ...content)];
   return el(
     "article",
-    el("div.tags", el("h4", last.code), verdict(last), el("span.tag", `${PARTIES[last.party]} at fault`)),
+    el("div.tags", el("h4", last.code), verdict(group), el("span.tag", `${PARTIES[last.party]} at fault`)),
     el("p", prose(last.message)),
     el(
       "dl",
       row("Where", el("ul", earlier && el("li", `${count(earlier)} earlier`), places)),
-      last.mend && row("Mend", prose(last.mend)),
+      last.mend && row("Changed", prose(last.mend)),
       last.hint && row("What to do", prose(last.hint)),
     ),
   );
@@ -153,13 +153,13 @@ function allFindings(groups, kept, onOpen) {
     const { conversation, turn, finding } = last(group);
     const text = `${conversation}, turn ${turn}`;
     if (!kept.includes(conversation)) return text;
-    const button = having({ type: "button", "data-key": finding.code + finding.mend }, el("button.link", text));
+    const button = having({ type: "button", "data-key": finding.code + group.mended }, el("button.link", text));
     button.onclick = () => onOpen(conversation, turn);
     return button;
   }
   const columns = [
     ["Code", (group) => el("code", last(group).finding.code)],
-    ["Result", (group) => verdict(last(group).finding)],
+    ["Result", verdict],
     ["At fault", (group) => PARTIES[last(group).finding.party]],
     ["#Times", (group) => count(group.count)],
     ["What happened", (group) => el("p", prose(last(group).finding.message))],

@@ -72,7 +72,7 @@ def ranked(groups: Groups) -> list[Group]:
     def rank(group: Group) -> tuple[bool, bool, int, str]:
         finding = group.cases[-1].finding
         severity = _SEVERITIES.index(finding.severity)
-        return finding.severity == "info", bool(finding.mend), severity, finding.code
+        return finding.severity == "info", group.mended, severity, finding.code
 
     return sorted(groups.values(), key=rank)
 
