@@ -10,4 +10,6 @@ def private_environment(monkeypatch, tmp_path_factory):
         upper = name.upper()
         if upper.startswith(("DEEPSEEK_", "OPENAI_", "ANTHROPIC_")) or upper.endswith("_PROXY"):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("SEEKMEND_STATE", str(tmp_path_factory.mktemp("state") / "state.db"))
+    state = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("SEEKMEND_STATE", str(state / "state.db"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(state))

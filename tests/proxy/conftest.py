@@ -1,0 +1,79 @@
+from contextlib import AsyncExitStack
+
+import aiohttp
+import pytest
+from aiohttp import web
+
+from seekmend.core.profiles import OFFICIAL
+from seekmend.proxy.server import serving
+from seekmend.proxy.settings import ProxySettings
+
+
+class Through:
+    """A client of a proxy that runs on the test's own loop."""
+
+    def __init__(self, url, http, records):
+        self.url, self.http, self.records = url, http, records
+
+    async def ask(self, path, body=None, method="POST", key="sk-one", **headers):
+        sent = {"authorization": f"Bearer {key}"} if key else {}
+        sent |= {name.replace("_", "-"): value for name, value in headers.items()}
+        async with self.http.request(
+            method, self.url + path, data=body, headers=sent, allow_redirects=False
+        ) as response:
+            response.data = await response.read()
+        return response
+
+    async def get(self, path, key=None, **headers):
+        return await self.ask(path, method="GET", key=key, **headers)
+
+    async def turn(self, agent, **others):
+        response = await self.ask(agent.path, agent.body(), **others)
+        assert response.status == 200, response.data
+        agent.take(response.data)
+        return response
+
+    def codes(self):
+        return [finding.code for finding in self.records[-1].findings]
+
+
+@pytest.fixture
+async def stack():
+    async with AsyncExitStack() as opened:
+        yield opened
+
+
+@pytest.fixture
+async def http(stack):
+    return await stack.enter_async_context(aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)))
+
+
+@pytest.fixture
+def start(stack, http, fake_deepseek):
+    async def started(**settings):
+        records = []
+        chosen = {"upstream": fake_deepseek.url, "profile": OFFICIAL, "port": 0} | settings
+        proxy = await stack.enter_async_context(serving(ProxySettings(**chosen), records.append))
+        return Through(proxy.url, http, records)
+
+    return started
+
+
+@pytest.fixture
+def client_of(http):
+    return lambda url: Through(url, http, [])
+
+
+@pytest.fixture
+def serve(stack):
+    """An upstream of the test's own making. Returns its URL."""
+
+    async def served(handler, tls=None):
+        server = web.Server(handler, handler_cancellation=True, auto_decompress=False)
+        runner = web.ServerRunner(server, shutdown_timeout=0.01)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
+        return f"http{'s' * bool(tls)}://127.0.0.1:{runner.addresses[0][1]}"
+
+    return served

@@ -1,0 +1,120 @@
+"""Who may use the proxy, and whose key goes where."""
+
+import asyncio
+import json
+
+import pytest
+from aiohttp import web
+
+from seekmend.proxy.lending import Lender
+from seekmend.proxy.settings import ProxySettings
+from tests.agent import Agent
+
+TOKEN = "a-long-access-token"
+TEAM = {"allow_hosts": ("*.tunnel.example",), "extra_headers": (("x-secret", "hush"),)}
+
+
+@pytest.fixture(autouse=True)
+def own_key(monkeypatch, private_environment):
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-own")
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"origin": "https://evil.example"},
+        {"origin": "http://localhost:3000"},
+        {"origin": "null"},
+        {"origin": "chrome-extension://abc"},
+        {"sec_fetch_site": "cross-site"},
+        {"host": "evil.example:8787"},
+        {"host": "127.0.0.1.evil.example"},
+    ],
+)
+async def test_a_web_page_is_refused(start, fake_deepseek, headers):
+    proxy, agent = await start(), Agent()
+    assert (await proxy.ask(agent.path, agent.body(), key=None, **headers)).status == 403
+    for path in ("/", "/health", "/metrics", "/seekmend/view.json", "/user/balance"):
+        assert (await proxy.get(path, **headers)).status == 403
+    assert not fake_deepseek.requests
+
+
+async def test_a_desktop_program_is_no_web_page(start):
+    await (await start()).turn(Agent(), origin="tauri://localhost", sec_fetch_site="cross-site")
+
+
+@pytest.mark.parametrize(
+    ("headers", "authorization"),
+    [
+        ({"key": "sk-theirs"}, "Bearer sk-theirs"),
+        ({"key": None}, "Bearer sk-own"),
+        ({"key": None, "authorization": "Bearer "}, "Bearer sk-own"),
+        ({"key": None, "x_api_key": "sk-theirs"}, None),
+    ],
+)
+async def test_the_clients_key_wins(start, fake_deepseek, headers, authorization):
+    await (await start()).turn(Agent("messages"), **headers)
+    assert fake_deepseek.requests[-1].headers.get("authorization") == authorization
+
+
+def test_the_default_key_is_for_deepseek_and_loopback_alone():
+    def key_for(upstream, **others):
+        return Lender(ProxySettings(upstream=upstream, **others)).key
+
+    assert key_for("https://api.deepseek.com/beta") == "sk-own"
+    assert key_for("https://api.deepseek.com.relay.example") == ""
+    assert key_for("http://api.deepseek.com") == ""
+    assert key_for("https://relay.example", api_key_env="DEEPSEEK_API_KEY") == "sk-own"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"key": TOKEN}, {"key": None, "x_api_key": TOKEN}, {"key": None, "x_seekmend_token": TOKEN}],
+)
+async def test_the_token_is_swapped_for_the_key(start, fake_deepseek, headers):
+    proxy = await start(access_token=TOKEN, **TEAM)
+    await proxy.turn(Agent(), host="a.tunnel.example", x_copy=f"it is {TOKEN}", **headers)
+    received = fake_deepseek.requests[-1].headers
+    assert (received["authorization"], received["x-secret"]) == ("Bearer sk-own", "hush")
+    assert TOKEN not in repr(received)
+
+
+@pytest.mark.parametrize("token", [TOKEN, ""])
+async def test_nothing_is_lent_without_the_token(start, fake_deepseek, token):
+    proxy, agent = await start(access_token=token, **TEAM), Agent()
+    assert (await proxy.ask(agent.path, agent.body(), key=None)).status == 401
+    assert (await proxy.get("/user/balance")).status == 401
+    await proxy.turn(agent, key="sk-theirs")
+    (received,) = fake_deepseek.requests
+    assert received.headers["authorization"] == "Bearer sk-theirs"
+    assert "x-secret" not in received.headers
+
+
+async def test_the_page_needs_the_token_off_loopback(start):
+    proxy = await start(access_token=TOKEN, **TEAM)
+    for path in ("/", "/metrics", "/seekmend/view.json", "/?token=wrong"):
+        assert (await proxy.get(path)).status == 401
+        assert (await proxy.get(path, key=TOKEN)).status == 200
+    assert (await proxy.get(f"/?token={TOKEN}")).status == 200
+    assert "upstream" not in json.loads((await proxy.get("/health")).data)
+
+
+async def test_a_redirect_carries_no_key_to_another_host(start, serve, fake_deepseek):
+    async def moved(request):
+        return web.Response(status=307, headers={"location": fake_deepseek.url + request.path})
+
+    proxy, agent = await start(upstream=await serve(moved)), Agent("messages")
+    for path in (agent.path, "/files"):
+        assert (await proxy.ask(path, agent.body(), key=None)).status == 307
+        assert (await proxy.ask(path, agent.body(), key=None, x_api_key="sk-theirs")).status == 502
+    assert not fake_deepseek.requests
+
+
+@pytest.mark.parametrize("target", ["/v1/../../admin", "/v1/%2e%2e/admin"])
+async def test_a_path_cannot_leave_the_base_url(start, fake_deepseek, target):
+    proxy = await start(upstream=fake_deepseek.url + "/v1")
+    reader, writer = await asyncio.open_connection("127.0.0.1", proxy.url.rpartition(":")[2])
+    writer.write(f"GET {target} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+    assert b" 400 " in await reader.readline()
+    writer.close()
+    assert not fake_deepseek.requests
