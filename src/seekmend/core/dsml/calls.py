@@ -1,13 +1,13 @@
 """From a block to calls: typing each value, and checking the call against the request."""
 
 import json
-import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
 
 from seekmend.core.dsml.blocks import Block, Invoke, Parameter
+from seekmend.core.schema.exact import read_exactly
 
 MAX_CALLS = 64
 #: Each line of a block costs one search of the history.
@@ -130,7 +130,7 @@ def _arguments(invoke: Invoke, schema: Any) -> str:
     else:
         pairs = (f"{_dump(each.name)}: {_as_json(each, schema)}" for each in invoke.parameters)
         text = "{" + ", ".join(pairs) + "}"
-    arguments = _load(text)
+    arguments = read_exactly(text)
     if not isinstance(arguments, dict):
         raise ValueError("not an object")
     if len(arguments) == 1:
@@ -149,14 +149,14 @@ def _as_json(parameter: Parameter, schema: Any) -> str:
         is_json = bool(named & _types_of(parameter.text) if "string" in named else named)
     if not is_json:
         return _dump(parameter.text)
-    _load(parameter.text)  # On its own, or `1, "other": 2` would add an argument.
+    read_exactly(parameter.text)  # On its own, or `1, "other": 2` would add an argument.
     return parameter.text.strip()
 
 
 def _types_of(text: str) -> set[str]:
     """The schema types, other than string, that this text has as JSON."""
     try:
-        return _JSON_TYPES.get(type(_load(text)), set())
+        return _JSON_TYPES.get(type(read_exactly(text)), set())
     except ValueError:
         return set()
 
@@ -196,25 +196,3 @@ def _parts(schema: Any, root: Any) -> Iterator[dict[str, Any]]:
 
 def _dump(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
-
-
-def _load(text: str) -> Any:
-    """Strict JSON: finite numbers, and no key twice."""
-    try:
-        return json.loads(
-            text, object_pairs_hook=_distinct, parse_float=_finite, parse_constant=_finite
-        )
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-
-
-def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
-        raise ValueError("a key is given twice")
-    return found
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError("not a finite number")
-    return number
