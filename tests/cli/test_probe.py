@@ -78,6 +78,11 @@ def test_checks_left_out_are_no_regressions(fake_deepseek):
     assert (done.returncode, json.loads(done.stdout)["baseline"]["status"]) == (0, "UNCHANGED")
 
 
+def test_a_report_that_cannot_be_saved_is_printed(fake_deepseek, tmp_path):
+    done = probe(fake_deepseek.url, "--checks", "chat", "--out", tmp_path)
+    assert (done.returncode, json.loads(done.stdout)["summary"]["passed"]) == (2, 1)
+
+
 def test_a_dry_run_sends_nothing(fake_deepseek):
     done = probe(fake_deepseek.url, "--checks", "basic", "--dry-run")
     assert [planned["body"]["stream"] for planned in json.loads(done.stdout)] == [False, True]

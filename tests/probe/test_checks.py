@@ -4,11 +4,14 @@ import json
 
 import pytest
 
+from seekmend.core.options import Options
 from seekmend.probe import checks, session
 from seekmend.probe.catalog import CHECKS, select_checks
 from seekmend.probe.plan import planned_requests
 from seekmend.probe.run import probe
 from seekmend.probe.target import make_target
+from seekmend.proxy.server import serving
+from seekmend.proxy.settings import ProxySettings
 from seekmend.testing import FAULTS, FakeDeepSeek, Reply, default_reply
 from tests import oracle
 
@@ -19,6 +22,7 @@ CHAT = MODEL_SPEAKS - DIALECTS
 STRICT = {"strict_schema", "strict_enforced"}
 THINKING_CALLS = {"streamed_tool_calls", "parallel_tool_calls", "call_ids", "dsml_leaks"} | DIALECTS
 CALLS = THINKING_CALLS | STRICT | {"forced_tool_choice"}
+OF_ANY_CALL = {"call_ids", "dsml_leaks"}
 STREAMS = {"streaming", "first_token", "streamed_tool_calls"} | DIALECTS
 DOCUMENTED = {"pass_back", "forced_tool_choice", "structured_output", "strict_enforced"}
 
@@ -42,9 +46,9 @@ VERDICTS = {
     "empty": ("WARN", MODEL_SPEAKS, False),
     "no-stream": ("WARN", STREAMS, False),
     "bad-arguments": ("FAIL", CALLS, False),
-    "wrapped-arguments": ("FAIL", CALLS, True),
+    "wrapped-arguments": ("WARN", CALLS - OF_ANY_CALL, True),
     "blank-ids": ("WARN", {"streamed_tool_calls"}, True),
-    "finish-stop": ("WARN", CALLS - {"responses"}, True),
+    "finish-stop": ("WARN", CALLS - OF_ANY_CALL - {"responses"}, True),
     "dsml": ("FAIL", CALLS, True),
     "dsml-in-reasoning": ("FAIL", THINKING_CALLS, True),
     "reasoning-field": ("WARN", {"reasoning", "multi_turn_tool_messages"}, True),
@@ -105,6 +109,25 @@ async def test_each_fault_is_seen_where_it_is_and_nowhere_else(fault):
         if result["status"] != "PASS"
     }
     assert found == dict.fromkeys(affected, (status, mended))
+
+
+async def test_a_gap_behind_a_mended_fault_is_not_called_mended():
+    async with FakeDeepSeek(faults=["dsml", "no-parallel"]) as fake:
+        _, results = await run(fake, "parallel,dsml")
+    assert [result["proxy_mends"] for result in results.values()] == [False, True]
+
+
+@pytest.mark.parametrize("fault", [f for f in VERDICTS if f not in ("stall", "silent", "slow")])
+async def test_the_real_proxy_mends_just_the_gaps_that_it_is_said_to(fault):
+    async with FakeDeepSeek(faults=[fault]) as fake:
+        report, before = await run(fake)
+        options = Options(strict=report["proxy_command"].endswith("--strict"))
+        settings = ProxySettings(upstream=fake.url + "/v1", port=0, options=options)
+        async with serving(settings) as proxy:
+            _, after = await run(proxy)
+    gaps = [name for name in before if before[name]["status"] != "PASS"]
+    said = {name for name in gaps if before[name]["proxy_mends"]}
+    assert {name for name in gaps if after[name]["status"] == "PASS"} == said
 
 
 @pytest.mark.parametrize(

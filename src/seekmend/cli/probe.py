@@ -7,6 +7,7 @@ import click
 
 from seekmend.cli.check import show
 from seekmend.cli.inventory import save
+from seekmend.core.errors import InputError
 from seekmend.core.profiles import CURRENT_MODELS
 from seekmend.core.redact import printable
 from seekmend.probe.catalog import CHECKS, select_checks
@@ -118,7 +119,11 @@ def command(
     )
     text = json.dumps(report, indent=2) + "\n"
     if out:
-        save(out, text)
+        try:
+            save(out, text)
+        except InputError:
+            click.echo(text, nl=False)  # The requests were paid for.
+            raise
     else:
         click.echo(text, nl=False)
     if markdown:

@@ -10,11 +10,22 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 
+class CannotStart(Exception):
+    def __init__(self, name: str, error: OSError) -> None:
+        absent = isinstance(error, FileNotFoundError)
+        super().__init__(f"{name}: {'command not found' if absent else error.strerror}")
+        #: As a shell has it.
+        self.exit_code = 127 if absent else 126
+
+
 async def run_child(words: Sequence[str], env: Mapping[str, str]) -> int:
-    """The command's exit code, or 128 plus the signal that ended it. OSError if it cannot start."""
+    """The command's exit code, or 128 plus the signal that ended it."""
     # Windows finds `claude.cmd` only when asked this way.
     program = shutil.which(words[0]) or words[0]
-    code = await _supervise([program, *words[1:]], env)
+    try:
+        code = await _supervise([program, *words[1:]], env)
+    except OSError as error:
+        raise CannotStart(words[0], error) from None
     return 128 - code if code < 0 else code
 
 

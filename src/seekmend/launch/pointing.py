@@ -10,8 +10,12 @@ from typing import Any
 from msgspec import Struct
 
 from seekmend.core.errors import InputError
+from seekmend.core.keys import DEFAULT_KEY_VARIABLE
 from seekmend.files import write_text
 from seekmend.project.recipes import Launch, Recipe, fill, recipes
+
+#: Clients insist on a key. The proxy sends its own in place of whatever they present.
+STAND_IN_KEY = "sk-seekmend-run"
 
 # What the common SDKs read. Every command gets these, since an agent may start programs too.
 _SDK_ENVIRONMENT = {
@@ -26,7 +30,7 @@ _SDK_ENVIRONMENT = {
     "DEEPSEEK_BASE_URL": "${url}/v1",
     "DEEPSEEK_API_BASE": "${url}/v1",
     "SEEKMEND_URL": "${url}",
-    "SEEKMEND_ACCESS_TOKEN": "${key}",
+    "SEEKMEND_KEY": "${key}",
 }
 # The SDKs turn these into headers, or into another way round the proxy.
 _OTHER_VENDORS = (
@@ -50,18 +54,19 @@ class Invocation(Struct):
 
 
 def point_at_proxy(
-    words: Sequence[str], env: Mapping[str, str], scratch: Path, *, url: str, key: str, model: str
+    words: Sequence[str], env: Mapping[str, str], scratch: Path, *, url: str, model: str
 ) -> Invocation:
     """`scratch` is a private folder that lasts as long as the command."""
     if not re.fullmatch(r"[\w.:/@+\[\]-]+", model):  # It is written into JSON and TOML as it is.
         raise InputError(f"{model!r} is not a model's name")
 
     def filled(template: str) -> str:
-        return fill(template, url=url, key=key, model=model)
+        return fill(template, url=url, key=STAND_IN_KEY, model=model)
 
     inherited = {name: value for name, value in env.items() if name not in _OTHER_VENDORS}
     call = Invocation(list(words), inherited | _no_proxy(env, url))
     call.env |= {name: filled(value) for name, value in _SDK_ENVIRONMENT.items()}
+    call.env.setdefault(DEFAULT_KEY_VARIABLE, STAND_IN_KEY)
     position, recipe = _client(words)
     if recipe and (launch := recipe.launch):
         own_env = {name: filled(value) for name, value in (recipe.env | launch.env).items()}

@@ -135,15 +135,19 @@ async def strict_enforced(session: Asker) -> Verdict:
     """One sample: a model that keeps to the schema of its own accord passes too."""
     target, held = session.target, "The schema held against a prompt to break it"
     may_count_here = not target.official or "/beta" in target.url.removeprefix(target.root)
-    if may_count_here and _schema_held(await session.ask("break_strict")):
-        return Verdict("PASS", [f"{held}."], facts={"enforced": True})
+    broken = _gap("Strict is accepted, but the arguments broke the schema.", enforced=False)
+    try:
+        if may_count_here and _schema_held(await session.ask("break_strict")):
+            return Verdict("PASS", [f"{held}."], facts={"enforced": True})
+    except Settled as settled:
+        broken = settled.verdict
     on_beta = await session.ask("break_strict_beta")
     # Other hosts answer a path that they lack in any way at all, a web page included.
     has_beta = target.official or (on_beta.seen is not None and on_beta.seen.complete)
     if has_beta and _schema_held(on_beta):
         note = f"{held} under /beta, the only path where DeepSeek enforces it."
         return Verdict("PASS", [note], True, facts={"enforced": True}, proxy_flags=("--strict",))
-    return _gap("Strict is accepted, but the arguments broke the schema.", enforced=False)
+    return broken
 
 
 async def streamed_tool_calls(session: Asker) -> Verdict:
@@ -165,7 +169,7 @@ async def _tool_samples(session: Asker) -> tuple[Exchange, Exchange]:
 
 
 async def call_ids(session: Asker) -> Verdict:
-    turns = [exchange.turn() for exchange in await _tool_samples(session)]
+    turns = [exchange.turn_with_calls() for exchange in await _tool_samples(session)]
     if not all(turn.calls for turn in turns):
         return _gap("Too few calls came back to compare their ids.")
     ids = [call.id for turn in turns for call in turn.calls]
@@ -181,7 +185,7 @@ async def dsml_leaks(session: Asker) -> Verdict:
             verdict = exchange.faulted(leaks, "FAIL")
             verdict.cause = None
             return verdict
-    turns = [exchange.turn() for exchange in samples]
+    turns = [exchange.turn_with_calls() for exchange in samples]
     if not any(turn.calls for turn in turns):
         return _gap("No call came back, so none could be seen to leak.")
     return Verdict("PASS", ["No markup in two replies. A leak can be rarer than that."])

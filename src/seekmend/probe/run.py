@@ -37,6 +37,20 @@ class _Witness:
         return exchange
 
 
+class _BehindProxy(_Witness):
+    """The same replies as the proxy would pass them on, so nothing is sent twice."""
+
+    async def ask(self, name: str, *, again: bool = False) -> Exchange:
+        return (await super().ask(name)).through_proxy()
+
+
+async def _verdict(check: Check, witness: _Witness) -> Verdict:
+    try:
+        return await check.run(witness)
+    except Settled as settled:
+        return settled.verdict
+
+
 async def probe(
     target: Target,
     checks: list[Check],
@@ -50,10 +64,11 @@ async def probe(
 ) -> dict[str, Any]:
     async def run(check: Check) -> tuple[Result, Verdict]:
         witness, started = _Witness(session), time.monotonic()
-        try:
-            verdict = await check.run(witness)
-        except Settled as settled:
-            verdict = settled.verdict
+        verdict = await _verdict(check, witness)
+        if verdict.findings:
+            after = await _verdict(check, _BehindProxy(session))
+            verdict.proxy_mends = after.status == "PASS" or bool(after.proxy_mends)
+            verdict.proxy_flags = after.proxy_flags
         result = _result(check, verdict, witness.http_status, time.monotonic() - started)
         on_result(result)
         return result, verdict

@@ -4,6 +4,7 @@ import re
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from seekmend.core.findings import Finding
 from seekmend.core.streams.reply import Reply, Turn
@@ -101,12 +102,23 @@ class Exchange(Struct):
             raise Settled(self.faulted(self.findings, "FAIL" if is_error else "WARN"))
         return turn
 
+    def through_proxy(self) -> "Exchange":
+        """As a client of the proxy would have had it."""
+        if not self.mended:
+            return self
+        left = [finding for finding in self.mended.findings if not finding.mend]
+        return replace(self, seen=replace(self.mended, findings=left))
+
+    def turn_with_calls(self) -> Turn:
+        """For checks that a mendable flaw in a native call says nothing about."""
+        native = self.seen and any(turn.calls for turn in self.seen.turns)
+        usable = self.mended and self.mended.complete
+        return (self.through_proxy() if native and usable else self).turn()
+
     def faulted(self, findings: list[Finding], status: Status) -> Verdict:
-        after = self.mended or Reply()
-        mends = after.complete and any(finding.mend for finding in after.findings)
         notes = {finding.code: f"{finding.code}: {finding.message}" for finding in findings}
         return Verdict(
-            status, list(notes.values()) or [CAUSES["bad_reply"]], mends, "bad_reply", list(notes)
+            status, list(notes.values()) or [CAUSES["bad_reply"]], False, "bad_reply", list(notes)
         )
 
 
