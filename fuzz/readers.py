@@ -14,18 +14,13 @@ import atheris
 
 with atheris.instrument_imports(include=["seekmend"]):
     import seekmend.core.streams.saved
-
     import seekmend.saved.commands  # noqa: F401
-    from tests.saved.samples import SEEDS, exercise
-
-
-def fuzz(data: bytes) -> None:
-    exercise(data)
+    from tests.saved.exercise import SEEDS, exercise
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as corpus:
         for number, seed in enumerate(SEEDS):
             Path(corpus, str(number)).write_text(seed, encoding="utf-8")
-        atheris.Setup([*sys.argv, "-timeout=10", corpus], fuzz)
+        atheris.Setup([*sys.argv, "-timeout=10", corpus], exercise)
         atheris.Fuzz()

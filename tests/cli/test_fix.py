@@ -25,7 +25,8 @@ def test_the_request_goes_to_stdout_and_the_changes_to_stderr(path):
 
 
 def test_a_valid_request_comes_back_as_it_was():
-    text = '{ "seed": 9007199254740993, "model":"deepseek-flash", "messages": [{"role":"user","content":"\\u0041"}]}\n'
+    messages = '[{"role":"user","content":"\\u0041"}]'
+    text = f'{{ "seed": 9007199254740993, "model":"deepseek-flash", "messages": {messages}}}\n'
     done = seekmend("fix", "-", stdin=text)
     assert (done.stdout, done.stderr) == (text, "<stdin>: 0 changes, 0 errors left\n")
 

@@ -125,3 +125,33 @@ LEAK = (
     '<｜DSML｜parameter name="path" string="true">notes.txt</｜DSML｜parameter>\n'
     "</｜DSML｜invoke>\n</｜DSML｜tool_calls>"
 )
+
+HEAD = "HTTP/2 200 \r\ncontent-type: text/event-stream\r\n\r\n"
+VERBOSE = (
+    "* Connected\n> POST /chat/completions HTTP/2\n> Host: api.deepseek.com\n>\n< HTTP/2 200\n<\n"
+)
+REQUEST_FILES = commands(COMPACT) | {
+    "plain": PRETTY,
+    "title": f"curl of Monday's failure [draft]\n\n{PRETTY}\nThanks!",
+    "log": f'[INFO] headers={{"a": None}}\n[2027-01-02 10:00:00] [DEBUG] body={COMPACT} (2 ms)\n',
+    "fence": f"It fails:\n```json\n{PRETTY}\n```\n",
+    "raw http": f"POST /chat/completions HTTP/1.1\r\nHost: api.deepseek.com\r\n\r\n{COMPACT}",
+    "batch line": json.dumps({"custom_id": "1", "url": "/chat/completions", "body": REQUEST}),
+    "structured log": json.dumps({"level": "debug", "request": {"body": COMPACT}}),
+    "har": har(entry("a=1", url="https://example.com/track"), entry(COMPACT)),
+    "pretty cmd": commands(PRETTY)["cmd"],
+    "pretty powershell": commands(PRETTY)["powershell"],
+}
+STREAM_FILES = {
+    "plain": STREAM,
+    "curl -i": HEAD + STREAM,
+    "curl -v": VERBOSE + STREAM.replace("\n\n", "\n{ [5 bytes data]\n\n") + "* Connection closed\n",
+    "transcript": f"$ curl {URL} -d @request.json\n{STREAM}",
+    "fence": f"The reply:\n```text\n{STREAM}```\nAny idea?",
+    "log": "".join(f"10:00:01 [sse] {line}\n" for line in STREAM.split("\n\n")[:-1]),
+    "json lines": "\n".join(map(json.dumps, CHUNKS)),
+    "logged chunks": "".join(f"chunk: {json.dumps(event)}\n" for event in CHUNKS),
+    "jq": "\n".join(json.dumps(event, indent=2) for event in CHUNKS),
+    "array": json.dumps(CHUNKS, indent=2),
+    "har": har(entry(COMPACT, STREAM, encoded=True)),
+}

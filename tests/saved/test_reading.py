@@ -12,9 +12,12 @@ from seekmend.saved.reading import parse, read
 from tests.saved.samples import (
     CHUNKS,
     COMPACT,
+    HEAD,
     PRETTY,
     REQUEST,
+    REQUEST_FILES,
     STREAM,
+    STREAM_FILES,
     URL,
     ansi_c,
     commands,
@@ -23,36 +26,6 @@ from tests.saved.samples import (
     har,
 )
 from tests.support import need_program
-
-HEAD = "HTTP/2 200 \r\ncontent-type: text/event-stream\r\n\r\n"
-VERBOSE = (
-    "* Connected\n> POST /chat/completions HTTP/2\n> Host: api.deepseek.com\n>\n< HTTP/2 200\n<\n"
-)
-REQUEST_FILES = commands(COMPACT) | {
-    "plain": PRETTY,
-    "title": f"curl of Monday's failure [draft]\n\n{PRETTY}\nThanks!",
-    "log": f'[INFO] headers={{"a": None}}\n[2027-01-02 10:00:00] [DEBUG] body={COMPACT} (2 ms)\n',
-    "fence": f"It fails:\n```json\n{PRETTY}\n```\n",
-    "raw http": f"POST /chat/completions HTTP/1.1\r\nHost: api.deepseek.com\r\n\r\n{COMPACT}",
-    "batch line": json.dumps({"custom_id": "1", "url": "/chat/completions", "body": REQUEST}),
-    "structured log": json.dumps({"level": "debug", "request": {"body": COMPACT}}),
-    "har": har(entry("a=1", url="https://example.com/track"), entry(COMPACT)),
-    "pretty cmd": commands(PRETTY)["cmd"],
-    "pretty powershell": commands(PRETTY)["powershell"],
-}
-STREAM_FILES = {
-    "plain": STREAM,
-    "curl -i": HEAD + STREAM,
-    "curl -v": VERBOSE + STREAM.replace("\n\n", "\n{ [5 bytes data]\n\n") + "* Connection closed\n",
-    "transcript": f"$ curl {URL} -d @request.json\n{STREAM}",
-    "fence": f"The reply:\n```text\n{STREAM}```\nAny idea?",
-    "log": "".join(f"10:00:01 [sse] {line}\n" for line in STREAM.split("\n\n")[:-1]),
-    "json lines": "\n".join(map(json.dumps, CHUNKS)),
-    "logged chunks": "".join(f"chunk: {json.dumps(event)}\n" for event in CHUNKS),
-    "jq": "\n".join(json.dumps(event, indent=2) for event in CHUNKS),
-    "array": json.dumps(CHUNKS, indent=2),
-    "har": har(entry(COMPACT, STREAM, encoded=True)),
-}
 
 
 def parsed(text):
@@ -161,11 +134,24 @@ def test_a_small_file_may_not_unpack_without_limit(tmp_path, monkeypatch):
         read(str(path))
 
 
-def test_damaged_files_never_crash_the_reader():
-    rng = random.Random(3)
-    for text in [*REQUEST_FILES.values(), *STREAM_FILES.values()] * 30:
-        start = rng.randrange(len(text))
-        damaged = text[:start] + rng.choice("\"'\\^{[\n`") + text[start + rng.choice([0, 1, 999]) :]
-        for exchange in parsed(damaged).exchanges:
-            if exchange.request:
-                assert Locator(exchange.request).find("messages[1].role") < len(damaged)
+def test_a_log_of_several_exchanges_is_read_to_its_end():
+    logged = STREAM_FILES["log"]
+    for text in (
+        f"{COMPACT}\n{STREAM}INFO sent {COMPACT}\n{STREAM}",
+        f"{PRETTY}\n{logged}{PRETTY}\n{logged}",
+        f"{commands(COMPACT)['bash']}{HEAD}{STREAM}" * 2,
+    ):
+        exchanges = parsed(text).exchanges
+        assert [json.loads(each.request.text) for each in exchanges] == [REQUEST] * 2
+        assert [each.reply.text.split() for each in exchanges] == [STREAM.split()] * 2
+
+
+def test_streams_end_to_end_are_told_from_one_with_a_tail():
+    assert len(parsed(STREAM * 3).exchanges) == 3
+    for tail in ('data: {"choices": [], "usage": {}}\n\n', '{"error": {"message": "late"}}'):
+        assert [each.reply.text for each in parsed(STREAM + tail).exchanges] == [STREAM + tail]
+
+
+def test_no_line_is_passed_over_in_a_file_of_chunks():
+    text = '{"choices": [\n' + STREAM_FILES["json lines"] + "\n[1]\n"
+    assert [each.reply.text for each in parsed(text).exchanges] == [text]

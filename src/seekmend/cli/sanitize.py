@@ -1,13 +1,20 @@
 """`seekmend sanitize`."""
 
+import io
 import sys
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import TextIO
 
 import click
 
-from seekmend.cli.check import read_file, refuse_same_file, show_problems
+from seekmend.cli.check import refuse_same_file, show_problems
 from seekmend.files import replacing
+from seekmend.reports.text import counted
+from seekmend.saved.logs.lines import lines
+from seekmend.saved.reading import load, parse
+from seekmend.saved.sanitize.logs import clean_log, is_log
 from seekmend.saved.sanitize.traffic import clean_traffic, differences
 
 
@@ -27,13 +34,27 @@ def command(file: str, out: str | None) -> int:
       seekmend sanitize proxy.jsonl --out public.jsonl
     """
     refuse_same_file(file, out, "name another file, to keep the original")
-    saved = read_file(file)
+    # A log may be too large to load, but only a plain file can be read twice.
+    if Path(file).is_file() and is_log(lines(file)):
+        return _log(file, lines(file), out)
+    source = load(file)
+    if is_log(io.StringIO(source.text)):
+        return _log(source.name, io.StringIO(source.text), out)
+    saved = parse(source)
     text = clean_traffic(saved)
     with _writing(out) as target:
         target.write(text)
     problems = [f"{problem}; left out" for problem in saved.problems]
     show_problems(problems + differences(saved, text))
     return 2 if problems else 0
+
+
+def _log(name: str, log: Iterable[str | None], out: str | None) -> int:
+    with _writing(out) as target:
+        unread = clean_log(log, target)
+    if unread:
+        show_problems([f"{name}: {counted(unread, 'line')} could not be read; left blank"])
+    return 0
 
 
 def _writing(out: str | None) -> AbstractContextManager[TextIO]:

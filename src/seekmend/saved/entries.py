@@ -1,7 +1,7 @@
 """One report for a file, from the findings of each exchange in it."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, TypeVar
 
 from seekmend.core.errors import InputError
 from seekmend.core.findings import Finding
@@ -10,6 +10,7 @@ from seekmend.saved.contents import Exchange, Saved
 from seekmend.saved.excerpts import Excerpt
 
 Kind = Literal["request", "stream"]
+Result = TypeVar("Result")
 #: A finding, and its offset in the file.
 Placed = tuple[Finding, int]
 
@@ -24,20 +25,32 @@ _ELSEWHERE = {
 
 
 def each_entry(
-    saved: Saved, kind: Kind, only: int | None = None
-) -> Iterable[tuple[int, Exchange, Excerpt]]:
-    """Each exchange that has a part of this kind, with its number and that part."""
-    entries = [
-        (number, exchange, part)
-        for number, exchange in enumerate(saved.exchanges, 1)
-        if (part := exchange.request if kind == "request" else exchange.reply)
-    ]
-    if not entries:
-        raise InputError(why_nothing(saved, kind))
-    if only and not (entries := [entry for entry in entries if entry[0] == only]):
+    saved: Saved,
+    kind: Kind,
+    examine: Callable[[Exchange, Excerpt], Result],
+    only: int | None = None,
+) -> Iterator[tuple[int, Exchange, Excerpt, Result]]:
+    """Each exchange that has a part of this kind: its number, itself, the part and the result.
+
+    A part that cannot be read joins the file's problems, and the others go on.
+    """
+    any_read = False
+    for number, exchange in enumerate(saved.exchanges, 1):
+        part = exchange.request if kind == "request" else exchange.reply
+        if part is None or only not in (None, number):
+            continue
+        try:
+            result = examine(exchange, part)
+        except InputError as error:
+            saved.problems.append(saved.source.problem(part.origin(0), str(error)))
+        else:
+            any_read = True
+            yield number, exchange, part, result
+    if only and not any_read and not saved.problems:
         last = len(saved.exchanges)
         raise InputError(f"{saved.source.name}: no request in entry {only}; the last is {last}")
-    return entries
+    if not any_read:
+        raise InputError(why_nothing(saved, kind))
 
 
 def why_nothing(saved: Saved, kind: Kind) -> str:

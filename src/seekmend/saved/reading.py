@@ -33,10 +33,14 @@ _STATUS_LINE = r"(?m)^(?:< )?HTTP/[\d.]+ 2\d\d"
 
 def read(name: str) -> Saved:
     """Read a file, or standard input for `-`."""
+    return parse(load(name))
+
+
+def load(name: str) -> Source:
     data = read_bytes(name)
     if data.startswith(_ZSTD_MAGIC):
         data = _decompress(data, name)
-    return parse(Source(name, decode(data, name)))
+    return Source(name, decode(data, name))
 
 
 def parse(source: Source) -> Saved:

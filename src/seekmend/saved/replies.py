@@ -12,9 +12,10 @@ from seekmend.core.errors import InputError
 from seekmend.core.offline import Examined
 from seekmend.core.profiles import CURRENT_MODELS
 from seekmend.core.report import Located
+from seekmend.core.request.expected import expected_of
 from seekmend.core.streams.reply import Expected
 from seekmend.saved.contents import Exchange, Saved, member, objects
-from seekmend.saved.entries import Gathering, Placed, each_entry
+from seekmend.saved.entries import Gathering, Placed, each_entry, why_nothing
 from seekmend.saved.excerpts import Excerpt
 from seekmend.saved.locator import parsed
 from seekmend.saved.settings import Settings
@@ -28,13 +29,17 @@ def check_replies(
     """`answered` is the request of every reply; otherwise each has the one saved with it."""
     gathering = Gathering(saved, "stream")
     given = _examined(answered, settings) if answered else None
-    for number, exchange, reply in each_entry(saved, "stream"):
+
+    def inspect(exchange: Exchange, reply: Excerpt) -> tuple[list[Placed], dict[str, Any]]:
         examined = given
         with suppress(InputError):  # a reply can be checked without its request
             examined = given or _examined(exchange, settings)
         url = (answered and answered.url) or exchange.url
-        expected = expected_of(examined, reply.text, url, settings)
-        gathering.add(number, *inspect_reply(reply, saved.source.name, expected, show_text))
+        expected = expected_for(examined, reply.text, url, settings)
+        return inspect_reply(reply, saved.source.name, expected, show_text)
+
+    for number, _, _, (findings, facts) in each_entry(saved, "stream", inspect):
+        gathering.add(number, findings, facts)
     return gathering.located
 
 
@@ -45,22 +50,18 @@ def answered_in(saved: Saved) -> Exchange:
     is_tool_list = tools and all(tool.keys() & {"name", "function"} for tool in tools)
     if is_tool_list and not saved.exchanges:
         return Exchange(Excerpt(json.dumps(_request_around(tools))))
-    *_, (_, exchange, _) = each_entry(saved, "request")
-    return exchange
+    if requests := [exchange for exchange in saved.exchanges if exchange.request]:
+        return requests[-1]
+    raise InputError(why_nothing(saved, "request"))
 
 
-def expected_of(
+def expected_for(
     examined: Examined | None, reply: str, url: str | None, settings: Settings
 ) -> Expected:
     profile, options = settings.host(url), settings.options
     options = replace(options, ignore=codes_off(profile, options.ignore))
     if examined and examined.reading:
-        reading = examined.reading
-        return Expected(
-            tools=reading.request.tools.declared,
-            governed=reading.thread is not None,
-            options=options,
-        )
+        return expected_of(examined.reading, options)
     model = re.search(_MODEL, reply)
     return Expected(governed=not model or profile.governs(model[1], options.match), options=options)
 
@@ -74,7 +75,9 @@ def inspect_reply(
     report, offsets = inspect_stream(
         reply.text, source=source, expected=expected, show_text=show_text
     )
-    return list(zip(report.findings, map(reply.origin, offsets), strict=True)), report.facts
+    starts = {f"events[{number}]": offset for number, offset in enumerate(offsets)}
+    placed = [(each, starts.get(each.path.partition(".")[0], 0)) for each in report.findings]
+    return [(finding, reply.origin(offset)) for finding, offset in placed], report.facts
 
 
 def _examined(exchange: Exchange, settings: Settings) -> Examined | None:

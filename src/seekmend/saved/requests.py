@@ -15,7 +15,7 @@ from seekmend.saved.contents import Exchange, Saved, member
 from seekmend.saved.entries import Gathering, Placed, each_entry
 from seekmend.saved.excerpts import Excerpt
 from seekmend.saved.locator import Locator, parsed
-from seekmend.saved.replies import expected_of, inspect_reply
+from seekmend.saved.replies import expected_for, inspect_reply
 from seekmend.saved.settings import Settings
 
 
@@ -60,18 +60,10 @@ def mend_requests(saved: Saved, settings: Settings, entry: int | None) -> Mended
 def _examined(
     saved: Saved, settings: Settings, only: int | None = None
 ) -> Iterator[tuple[int, Exchange, Excerpt, Examined]]:
-    """A request that cannot be read joins the file's problems, and the others go on."""
-    any_read = False
-    for number, exchange, request in each_entry(saved, "request", only):
-        try:
-            examined = settings.examine(request.encode(), saved.source.name, exchange.url)
-        except InputError as error:
-            saved.problems.append(saved.source.problem(request.origin(0), str(error)))
-        else:
-            any_read = True
-            yield number, exchange, request, examined
-    if not any_read:
-        raise InputError(saved.problems[-1])
+    def examine(exchange: Exchange, request: Excerpt) -> Examined:
+        return settings.examine(request.encode(), saved.source.name, exchange.url)
+
+    return each_entry(saved, "request", examine, only)
 
 
 def _placed(request: Excerpt, findings: Iterable[Finding]) -> list[Placed]:
@@ -92,7 +84,7 @@ def _ending(saved: Saved, exchange: Exchange, report: Report, settings: Settings
         return [(causes[0].at("reply"), reply.origin(0))]
     if saved.form != "dsh":
         return []
-    expected = expected_of(None, reply.text, exchange.url, settings)
+    expected = expected_for(None, reply.text, exchange.url, settings)
     return inspect_reply(reply, saved.source.name, expected, show_text=False)[0]
 
 

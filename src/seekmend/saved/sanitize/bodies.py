@@ -68,6 +68,8 @@ class Bodies:
             return stand_ins.url(text)
         if key in known.ARGUMENT_KEYS:
             return whole(self.texts.arguments(text))
+        if key == "data":
+            return stand_ins.base64(text)
         if key == "model":
             return stand_ins.model(text)
         if key == "path":

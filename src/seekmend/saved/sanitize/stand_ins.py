@@ -4,6 +4,7 @@ They are keyed by a secret that lives only as long as the run, so nobody can tes
 them. Each keeps the few yes-or-no properties of its original that a rule asks about.
 """
 
+import binascii
 import json
 import re
 import secrets
@@ -13,6 +14,7 @@ from urllib.parse import urlsplit
 
 from seekmend.core.catalog import code_for_error
 from seekmend.core.profiles import MODELS, OFFICIAL_URL, RELAY, profile_for
+from seekmend.core.tracking.outliner import _VOLATILE as VOLATILE
 from seekmend.saved.contents import whole_url
 from seekmend.saved.sanitize.vocabulary import (
     KEYS,
@@ -25,9 +27,8 @@ from seekmend.saved.sanitize.vocabulary import (
 )
 
 _HALF_EMOJI = re.compile("[\ud800-\udbff](?![\udc00-\udfff])|(?<![\ud800-\udbff])[\udc00-\udfff]")
-_KIT_DIGEST = re.compile(
-    r"(<redacted:(?:reasoning_content|tool_result) sha256=)\w{12}( length=\d+>)"
-)
+#: No digits and no hex, which the cache rules take for ids, and no way to spell "json".
+_LETTERS = str.maketrans("0123456789abcdef", "ghiklmpqrtuvwxyz")
 _MODEL_FAMILIES = ("claude-opus", "claude", "deepseek-v4")
 _SERVER_TOOL_TYPES = ("web_search", "deepseek_")
 _INLINE = re.compile(r"data:(?:image/(?:png|jpe?g|gif|webp);base64,)?", re.IGNORECASE | re.ASCII)
@@ -46,13 +47,14 @@ class StandIns:
         """Keeps blankness, the word "json", and half an emoji."""
         if not text.strip():
             return text[:1]
-        if text == "<redacted:present>":
-            return text
-        if kit := _KIT_DIGEST.fullmatch(text):
-            return f"{kit[1]}{self.digest(text)}{kit[2]}"
         json_word = "-json" if "json" in text.lower() else ""
         half_emoji = "\ud83d" if not text.isascii() and _HALF_EMOJI.search(text) else ""
-        return f"x{self.digest(text)}{json_word}{half_emoji}"
+        return f"x{self.digest(text).translate(_LETTERS)}{json_word}{half_emoji}"
+
+    def prose(self, text: str) -> str:
+        """Texts that differ only in a clock, a counter or an id still do."""
+        steady = VOLATILE.sub("#", text)
+        return self.text(text) if steady == text else f"{self.text(steady)} 0{self.digest(text)}"
 
     def number(self, number: float) -> float:
         """Keeps the sign, and whether it is whole."""
@@ -107,12 +109,22 @@ class StandIns:
                 return f"{family}-{self.text(model)}"
         return ("deepseek-" if "deepseek" in model.lower() else "") + self.text(model)
 
+    def base64(self, data: str) -> str:
+        """Keeps whether it decodes."""
+        try:
+            binascii.a2b_base64(data, strict_mode=True)
+        except ValueError:
+            return self.text(data) + "!"
+        return data and self.digest(data)
+
     def url(self, original: str) -> str:
         """Keeps the kind of host and the route."""
         url = whole_url(original) if re.match("https?://", original) else None
         if url is None:
             inline = _INLINE.match(original)
-            return (inline[0] if inline else "") + self.text(original)
+            return (
+                inline[0] + self.base64(original[inline.end() :]) if inline else self.text(original)
+            )
         parts, profile = urlsplit(url), profile_for(url)
         host = (
             f"https://x{self.digest(parts.netloc)}.{'invalid' if profile is RELAY else 'internal'}"

@@ -25,7 +25,7 @@ _TEXT_KEYS = ("content", "reasoning_content", "reasoning", "text", "thinking")
 def clean_stream(text: str, bodies: Bodies) -> str:
     if isinstance(whole_reply := parsed(text), dict):
         return one_line(bodies.clean(whole_reply)) + "\n"
-    lines = list(_lines(text, bodies))
+    lines = list(_lines(text if text.strip() else ":\n\n", bodies))
     channels = _Channels()
     for _, event in lines:
         channels.add(event)

@@ -120,7 +120,7 @@ class Texts:
         """One stand-in, unless there is markup: then its tags and their quoting survive."""
         tags = list(_TAG.finditer(text))
         if not tags:
-            yield text, self._stand_ins.text(text)
+            yield text, self._stand_ins.prose(text)
             return
         before, end = "", 0
         for tag in tags:

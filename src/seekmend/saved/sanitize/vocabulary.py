@@ -23,7 +23,7 @@ NUMBER_KEYS = _words(
 WORD_KEYS = _words(
     """
     role type object finish_reason stop_reason status effort reasoning_effort tool_choice thinking
-    media_type detail reason code mode verbosity truncation include
+    summary generate_summary media_type detail reason code mode verbosity truncation include
     stream strict prefix logprobs parallel_tool_calls store
     source level parse_status content_type
     kind op surfaceOp provider reasoningEffort
@@ -51,8 +51,8 @@ KEYS = _words(
     stop_sequence response_format json_schema format output_config output_format extra_body
     enable_thinking allowed_tools disable_parallel_tool_use cache_control is_error seed user user_id
     background conversation service_tier prompt_cache_key safety_identifier anthropic_version
-    defer_loading enabled reasoning reasoning_content reasoning_details signature summary
-    encrypted_content data file filename input_audio video_url output
+    defer_loading enabled reasoning reasoning_content reasoning_details signature
+    encrypted_content data file filename input_audio video_url output audio images
     choices message delta refusal usage created error param prompt_tokens_details
     completion_tokens_details input_tokens_details output_tokens_details content_block response item
     part incomplete_details
@@ -86,6 +86,8 @@ WORDS = _words(
     tool/result turn/start turn/end tool-call append replace aborted blocked max-tokens interrupted
     deepseek-official
     tool_call tool_reference tool_search_call tool_search_output web_search_2025_08_26
+    tool_search original concise detailed abort cancelled queued timeout network_error model_length
+    model_context_window_exceeded heartbeat keep-alive keepalive
     true false on enable disable default image/png image/jpeg image/jpg image/gif image/webp
     """
 ) | {
