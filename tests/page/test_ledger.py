@@ -60,6 +60,12 @@ def test_more_hits_than_prompt_tokens_give_no_negative_count():
     assert ledger_of([event(usage=Usage(10, 128, 0))]).total().miss == 0
 
 
+@pytest.mark.parametrize("usage", [Usage(-1, 0, 5), Usage(9, -1, 5), Usage(9, None, 10**400)])
+def test_impossible_usage_is_not_counted(usage):
+    total = ledger_of([event(usage=usage)]).total()
+    assert (total.requests, total.hit, total.miss, total.output, total.cost) == (1, 0, 0, 0, 0)
+
+
 def test_totals_stay_exact_past_every_limit():
     chance, prices = random.Random(7), Prices.built_in()
     events = [

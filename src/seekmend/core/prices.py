@@ -1,5 +1,6 @@
 """What tokens cost, by a dated table. Every sum made from it is an estimate."""
 
+import re
 import tomllib
 from fnmatch import fnmatchcase
 from importlib.resources import files
@@ -49,8 +50,12 @@ class OffPeak(Struct, frozen=True, forbid_unknown_fields=True):
 class Prices(Struct, frozen=True, forbid_unknown_fields=True):
     date: Annotated[str, Meta(min_length=1, max_length=80)]
     models: dict[str, ModelPrice]
-    currency: Annotated[str, Meta(pattern=r"\A[A-Z]{3}\Z")] = "USD"
+    currency: str = "USD"
     off_peak: OffPeak | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[A-Z]{3}", self.currency):
+            raise ValueError("`currency` must be three capital letters, such as USD or CNY")
 
     @classmethod
     def parse(cls, text: str, source: object) -> Self:

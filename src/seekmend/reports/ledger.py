@@ -19,6 +19,7 @@ from seekmend.core.prices import Prices, Rate
 from seekmend.core.record import HUNG_UP
 from seekmend.core.redact import printable
 from seekmend.core.tracking.event import Event
+from seekmend.core.tracking.public import OTHER_MODEL
 from seekmend.files import read_text
 
 MAX_CONVERSATIONS = 200
@@ -28,7 +29,7 @@ MAX_CASES = 5
 MAX_UNPRICED_MODELS = 20
 MAX_NAME_CHARS = 120
 MAX_TARIFFS = 256
-OTHER_MODELS = "(other)"
+_COUNT_BITS = 32
 #: The upper edges of the time histograms, in seconds.
 BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0)
 
@@ -51,7 +52,6 @@ class Turn(Struct, gc=False):
     seconds: float
     first_token: float | None
     restored: int
-    lost: int
     #: Of the findings that came about on this turn.
     codes: tuple[str, ...] = ()
     hit: int = 0
@@ -59,6 +59,7 @@ class Turn(Struct, gc=False):
     #: Prompt tokens of which the host did not say whether they were cached. Priced as misses.
     unknown: int = 0
     output: int = 0
+    lost: int = 0
     #: None without a price or without usage.
     cost: float | None = None
     #: What the `lost` tokens cost beyond the price of a hit.
@@ -215,7 +216,7 @@ class Ledger:
         if name is None:
             if len(self._unpriced_models) < MAX_UNPRICED_MODELS:
                 self._unpriced_models.add(shown)
-            name = shown if shown in self._unpriced_models else OTHER_MODELS
+            name = shown if shown in self._unpriced_models else OTHER_MODEL
         if len(self._tariffs) >= MAX_TARIFFS:
             self._tariffs.clear()
         tally = self.by_model.setdefault((name, dialect), Tally())
@@ -233,9 +234,11 @@ def _turn(event: Event, rate: Rate | None) -> Turn:
         event.seconds,
         event.first_token,
         event.restored,
-        event.lost,
     )
-    if usage := event.usage:
+    usage = event.usage
+    # One negative or absurd count from a host would spoil the totals for good.
+    if usage and not (usage.prompt | usage.output | (usage.cache_hit or 0)) >> _COUNT_BITS:
+        turn.lost = event.lost
         hit = turn.hit = usage.cache_hit or 0
         # A relay may count more hits than prompt tokens.
         rest = usage.prompt - hit if usage.prompt > hit else 0

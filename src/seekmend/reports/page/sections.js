@@ -12,7 +12,8 @@ function emptyState(isLive) {
     el("p.quiet", "This page will show what was mended, what failed, and what each cache break cost. It never shows a prompt, reasoning or a key."),
     el(
       "ul",
-      step("Give your client this base URL:", location.origin),
+      step("The base URL for Chat and Responses clients:", `${location.origin}/v1`),
+      step("For Messages clients:", `${location.origin}/anthropic`),
       step("See the exact settings for your client:", "seekmend recipes"),
       step("Or look at a scripted run, with no key:", "seekmend demo --serve"),
     ),
