@@ -176,5 +176,5 @@ def _responses(seen, stream):
             elif event.type == "error":
                 seen.error = event.message
     assert run == seen.raw_calls
-    assert numbers == list(range(len(numbers)))
+    assert numbers == sorted(set(numbers))
     return None

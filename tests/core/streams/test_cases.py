@@ -102,6 +102,8 @@ def test_deepseek_recordings_pass_byte_for_byte():
             assert reply.complete and reply.usage, recording["id"]
             assert (out == data) != is_cut, recording["id"]
             unchanged += out == data
-        errors = [finding for finding in reply.findings if finding.severity == "error"]
-        assert not errors or "ToolBias" in recording["id"]
+        errors = {finding.code for finding in reply.findings if finding.severity == "error"}
+        # Three of Together's recorded streams really end in half a call.
+        allowed = {"SSE_TOOL_ARGUMENTS_INVALID"} if "together" in recording["host"] else set()
+        assert errors <= allowed, recording["id"]
     assert unchanged > 250

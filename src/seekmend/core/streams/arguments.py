@@ -51,9 +51,8 @@ def without_resends(pieces: list[str]) -> str | None:
     objects, rest = _leading_objects("".join(pieces))
     if len(objects) < 2 or rest:
         return None
-    # Some hosts open a call with `{}` where others put an empty string.
-    if pieces[0].strip() == "{}" or (earlier and earlier[0].strip() == "{}"):
-        del objects[0]
+    # Some hosts put `{}` where others put an empty string.
+    objects = [each for each in objects if each != "{}"] or objects
     return objects[0] if len({canonical(each) or each for each in objects}) == 1 else None
 
 
@@ -68,6 +67,13 @@ def repaired(text: str) -> str | None:
     # If anything closed earlier, that closer could be the surplus one: two readings.
     surplus_closers = not rest.strip("}] \n") and _FLAT.fullmatch(objects[0])
     return objects[0] if not rest or surplus_closers or _STRAY_TAGS.fullmatch(rest) else None
+
+
+def unquoted(text: str) -> str | None:
+    """The object that a string holds, however often it was encoded."""
+    while type(value := parsed(text)) is str:
+        text = value
+    return text if type(value) is dict else None
 
 
 def unwrapped(text: str, value: dict[str, Any], name: str, schema: Any) -> str | None:

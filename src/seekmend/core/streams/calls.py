@@ -38,7 +38,9 @@ class Fragments:
 
     @property
     def is_whole(self) -> bool:
-        return self.custom or type(parsed(self.text)) is dict
+        last = self.stated or (self.pieces[-1] if self.pieces else "")
+        may_be = last.rstrip()[-1:] in ("}", "")  # Spares a parse for every delta.
+        return self.custom or (may_be and type(parsed(self.text)) is dict)
 
     def as_call(self) -> Call:
         return Call(well_formed(self.id), well_formed(self.name), self.text, self.namespace)
@@ -135,10 +137,10 @@ def _read(call: Call, fragments: Fragments, tool: DeclaredTool | None, notes: No
         value = _compare(call, value, well_formed("".join(fragments.pieces)), notes)
     if value is NOT_JSON or value is None:
         value = _respell(call, fragments, schema, notes)
-    if type(value) is str and type(inner := parsed(value)) is dict:
+    if type(value) is str and (inside := arguments.unquoted(value)):
         if not notes.report(codes.ARGUMENTS_WRAPPED, subject=call.name, mend="decoded the string"):
             return value
-        call.arguments, value = well_formed(value), inner
+        call.arguments, value = well_formed(inside), parsed(inside)
     if type(value) is not dict:
         if value is not NOT_JSON:
             _refuse(notes, codes.ARGUMENTS_NOT_OBJECT, call)

@@ -57,9 +57,9 @@ TOO_LARGE = Code(
     "error",
     "host",
     "The reply is larger than seekmend will hold.",
-    "seekmend holds at most 32 MiB each of one event, of a turn's text, of its reasoning and of "
-    "what waits for the turn to end, and at most 1,024 calls and 128 choices. No model writes "
-    "that much.",
+    "seekmend holds at most 32 MiB each of one event, of a turn's text, of its reasoning, of its "
+    "calls and of the events that wait for its end, and at most 1,024 calls and 128 choices. No "
+    "model writes that much.",
     _HOST_BUG,
 )
 UNREAD = Code(
@@ -80,8 +80,8 @@ FRAMING = Code(
     "event properly, and drops such a heartbeat.",
     _KEEP,
 )
-JSON_INVALID = _malformed("SSE_JSON_INVALID", "An event's data is not JSON.")
-PAYLOAD_INVALID = _malformed("SSE_PAYLOAD_INVALID", "An event's data is not a JSON object.")
+JSON_INVALID = _malformed("SSE_JSON_INVALID", "The reply, or an event of it, is not JSON.")
+PAYLOAD_INVALID = _malformed("SSE_PAYLOAD_INVALID", "The reply, or an event of it, is no object.")
 CHOICES_INVALID = _malformed("SSE_CHOICES_INVALID", "`choices` is not an array.")
 CHOICE_INVALID = _malformed("SSE_CHOICE_INVALID", "A choice is not an object with an index.")
 DELTA_INVALID = _malformed("SSE_DELTA_INVALID", "A delta is not an object.")

@@ -141,6 +141,8 @@ class Draft:
             sent = [call for call, _ in ending.calls]
         turn.calls += [each.as_call() for each in native] if sent is None else sent
         turn.finish = self.announcement if ending.announces else self.finish or None
+        if ending.failure and self.notes.mends:
+            turn.finish = None
         self.record_text()
         self.ending, self.done, self.garbled, self.scans = ending, len(self.calls), False, False
 
@@ -233,7 +235,9 @@ class Draft:
         for channel in ("reasoning", "content"):
             text = self.text(channel)
             if text.scanned < text.size:
-                self._scanner.feed(channel, text.between(text.scanned, text.size))
+                # It may end in a `<` that the caller has already seen to be prose.
+                plain = text.between(text.scanned, text.size)
+                text.held += len(plain) - len(self._scanner.feed(channel, plain))
                 text.scanned = text.size
         return self._scanner
 
@@ -267,6 +271,11 @@ class Draft:
 
 
 def _as_they_came(calls: list[Call], native: list[Fragments]) -> bool:
-    return calls == [each.as_call() for each in native] and all(
-        not each.stated or not each.pieces or each.stated == "".join(each.pieces) for each in native
-    )
+    if len(calls) != len(native):
+        return False
+    for call, came in zip(calls, native, strict=True):
+        if call != came.as_call() or (
+            came.stated and "".join(came.pieces) not in ("", came.stated)
+        ):
+            return False
+    return True

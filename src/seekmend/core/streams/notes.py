@@ -7,10 +7,11 @@ from seekmend.core.streams import codes
 from seekmend.core.streams.reply import Expected
 
 MAX_FINDINGS = 200
-#: For one event, one channel's text, and all that is held. `codes.TOO_LARGE` states the limits.
+#: For one event, one channel's text, the calls, and what waits. `codes.TOO_LARGE` states the limits.
 MAX_BYTES = 32 * 2**20
 MAX_CALLS, MAX_CHOICES = 1024, 128
 
+_STRING_BYTES = 56
 _FAILED = "withheld any call and ended the turn with an error"
 
 
@@ -22,7 +23,7 @@ class UnreadableError(Exception):
 
 
 class Notes:
-    __slots__ = ("event", "expected", "findings", "mends", "remarks")
+    __slots__ = ("event", "expected", "findings", "mends", "remarks", "spent")
 
     def __init__(self, expected: Expected) -> None:
         self.expected = expected
@@ -33,6 +34,8 @@ class Notes:
         self.remarks: dict[Code, int] = {}
         #: The number of the event being read; -1 before the first, and in a whole reply.
         self.event = -1
+        #: The memory that the deltas of calls take.
+        self.spent = 0
 
     @property
     def path(self) -> str:
@@ -63,6 +66,12 @@ class Notes:
         if is_new and len(self.findings) < MAX_FINDINGS:
             self.findings.append(finding)
         return finding
+
+    def spend(self, texts: list[str]) -> list[str]:
+        self.spent += sum(map(len, texts)) + _STRING_BYTES * len(texts)
+        if self.spent > MAX_BYTES:
+            raise UnreadableError
+        return texts
 
     def remark(self, code: Code) -> None:
         self.remarks.setdefault(code, self.event)

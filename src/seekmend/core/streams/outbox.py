@@ -53,6 +53,7 @@ class Outbox:
     def __init__(self, notes: Notes, rewrite: Callable[[Event], bytes], *, numbered: bool) -> None:
         self.ready: list[bytes] = []
         self.waiting: deque[Event] = deque()
+        self.last: Event | None = None
         #: Deltas of a call were dropped, so the calls must be written anew.
         self.lost_calls = False
         #: A numbered event went out in two parts, so each later one needs a new number.
@@ -61,6 +62,7 @@ class Outbox:
         self._size = self._spans = 0
 
     def put(self, event: Event, *, may_overtake: bool = False) -> None:
+        self.last = event
         if not self._notes.mends:
             self.ready.append(event.raw)
             return
@@ -77,14 +79,11 @@ class Outbox:
         if event.spans:
             self._advance()
 
-    def drain(self) -> list[Event]:
-        events = list(self.waiting)
+    def release(self, write: Callable[[list[Event]], bytes] | None = None) -> None:
+        """Let go of all that waits: as it is, or as `write` would have it."""
+        self.ready += [write(list(self.waiting))] if write else map(self._written, self.waiting)
         self.waiting.clear()
         self._size = self._spans = 0
-        return events
-
-    def release(self) -> None:
-        self.ready += map(self._written, self.drain())
 
     def take(self) -> bytes:
         data = b"".join(self.ready)
@@ -92,6 +91,7 @@ class Outbox:
         return data
 
     def detach(self) -> None:
+        self.waiting.clear()
         self._rewrite = attrgetter("raw")
 
     def _written(self, event: Event) -> bytes:
@@ -106,9 +106,7 @@ class Outbox:
         else:
             return False
         self._notes.report(codes.DELTAS_JOINED, mend="joined the deltas")
-        # What the deltas say is still held, so it still counts.
-        self._size += len(event.raw) // 64
-        return self._size <= MAX_BYTES
+        return True
 
     def _advance(self) -> None:
         waiting = self.waiting

@@ -1,12 +1,19 @@
 """The fast path: events that differ from a decoded one only in their delta's string.
 
-Nearly all of a stream is such runs. Their bytes are compared, and only the strings are decoded.
-Whatever does not match, or does not decode, is left to the full reader.
+Nearly all of a stream is such runs. The strings are cut out where they should be, the events are
+rebuilt from them, and if that gives the same bytes, only the strings are decoded. Whatever does
+not match, or does not decode, is left to the full reader.
 """
 
 import re
+from bisect import bisect_left
+from io import BytesIO
+from itertools import islice
 
 import msgspec
+
+#: Bounds the work that is lost when a batch turns out to hold something else.
+BATCH = 128
 
 _STRING_VALUE = re.compile(rb'\s*:\s*("(?:[^"\\]++|\\.)*+")')
 _NUMBER = re.compile(rb'"sequence_number":\s*(\d{1,15})\b')
@@ -14,25 +21,20 @@ _decode_string = msgspec.json.Decoder(str).decode
 _decode_strings = msgspec.json.Decoder(list[str]).decode
 _FAULTS = (msgspec.DecodeError, UnicodeError)
 
-#: Bounds the work that is lost when a batch turns out to hold something else.
-BATCH = 128
-
 
 class Run:
-    """`number` is always the position in the stream of the next event."""
+    """`number` is always the position in the stream of the first event to be read."""
 
-    __slots__ = ("_closer", "_inside", "_joint", "head", "tail")
+    __slots__ = ("_head", "_inside", "_tail")
 
     def __init__(self, head: bytes, tail: bytes) -> None:
         #: Up to the string's opening quote, and from its closing quote, with those quotes.
-        self.head, self.tail = head, tail
-        self._joint = tail + head
-        self._closer = tail[:5].partition(b"%")[0]
+        self._head, self._tail = head, tail
         self._inside = slice(len(head) - 1, 1 - len(tail))
 
     def one(self, chunk: bytes, number: int) -> str | None:
         """The string, if the chunk is exactly one event of this run."""
-        if chunk.startswith(self.head) and chunk.endswith(self.tail):
+        if chunk.startswith(self._head) and chunk.endswith(self._tail):
             try:
                 return _decode_string(chunk[self._inside])
             except _FAULTS:
@@ -41,79 +43,65 @@ class Run:
 
     def many(self, data: bytes, at: int, number: int, most: int) -> tuple[list[str], int]:
         """The strings of the events of this run that start at `at`, and where the last ends."""
-        strings, end = self._cut(data, at, number, most)
-        if strings:
-            try:
-                texts = _decode_strings(b'["%b"]' % b'","'.join(strings))
-            except _FAULTS:
-                return [], at
-            if len(texts) == len(strings):
-                return texts, end
-        return [], at
+        head, tail = self._head, self._tail
+        if not data.startswith(head, at):
+            return [], at
+        before, after = head.count(b"\n"), tail.count(b"\n")
+        inside = slice(len(head) - head.rfind(b"\n") - 1, -tail.find(b"\n") - 1)
+        lines = BytesIO(data)
+        lines.seek(at)
+        stride = before + after
+        strings = [line[inside] for line in islice(lines, before, most * stride, stride)]
+        if not data.startswith(events := self._rebuilt(strings, number), at):
 
-    def _cut(self, data: bytes, at: int, number: int, most: int) -> tuple[list[bytes], int]:
-        strings: list[bytes] = []
-        if not data.startswith(self.head, at):
-            return strings, at
-        find, follows, closer, joint = data.find, data.startswith, self._closer, self._joint
-        start, step = at + len(self.head), len(joint)
-        for _ in range(most - 1):
-            if not follows(joint, stop := find(closer, start)):
-                break
-            strings.append(data[start:stop])
-            start = stop + step
-        if follows(self.tail, stop := find(closer, start)):
-            strings.append(data[start:stop])
-            return strings, stop + len(self.tail)
-        return strings, start - len(self.head)
+            def differs(last: int) -> bool:
+                return not data.startswith(self._rebuilt(strings[: last + 1], number), at)
+
+            del strings[bisect_left(range(len(strings) - 1), True, key=differs) :]
+            events = self._rebuilt(strings, number)
+        try:
+            texts = _decode_strings(b'["%b"]' % b'","'.join(strings))
+        except _FAULTS:
+            return [], at
+        return (texts, at + len(events)) if len(texts) == len(strings) else ([], at)
+
+    def _rebuilt(self, strings: list[bytes], number: int) -> bytes:
+        return b"".join((self._head, (self._tail + self._head).join(strings), self._tail))
 
 
 class NumberedRun(Run):
     """Responses: each event also has the next sequence number, before or after its string."""
 
-    __slots__ = ("_offset",)
+    __slots__ = ("_format", "_is_first", "_offset", "_pattern")
 
     def __init__(self, head: bytes, tail: bytes, offset: int) -> None:
-        super().__init__(head, tail)
-        self._offset = offset
+        """Either `head` or `tail` has `%d` in the number's place."""
+        self._head, self._tail, self._offset = head, tail, offset
+        self._is_first = b"%d" in head
+        self._pattern, self._format = head if self._is_first else tail, head + b"%b" + tail
 
     def one(self, chunk: bytes, number: int) -> str | None:
-        head, tail = self._ends(number)
-        if chunk.startswith(head) and chunk.endswith(tail):
-            try:
-                return _decode_string(chunk[len(head) - 1 : 1 - len(tail)])
-            except _FAULTS:
-                pass
-        return None
+        self._move_to(number)
+        return Run.one(self, chunk, number)
 
-    def _ends(self, number: int) -> tuple[bytes, bytes]:
-        if _PERCENT in self.head:
-            return self.head % (number + self._offset), self.tail
-        return self.head, self.tail % (number + self._offset)
+    def many(self, data: bytes, at: int, number: int, most: int) -> tuple[list[str], int]:
+        # A number with one more digit fails to match, and so starts the next batch.
+        self._move_to(number)
+        return Run.many(self, data, at, number, most)
 
-    def _cut(self, data: bytes, at: int, number: int, most: int) -> tuple[list[bytes], int]:
-        strings: list[bytes] = []
-        head, _ = self._ends(number)
-        if not data.startswith(head, at):
-            return strings, at
-        find, follows, closer = data.find, data.startswith, self._closer
-        before, _, after = self._joint.partition(b"%d")
-        first = number + self._offset + (_PERCENT in self.head)
-        start = at + len(head)
-        for sequence in range(first, first + most - 1):
-            joint = before + b"%d" % sequence + after
-            if not follows(joint, stop := find(closer, start)):
-                break
-            strings.append(data[start:stop])
-            start = stop + len(joint)
-        head, tail = self._ends(number + len(strings))
-        if follows(tail, stop := find(closer, start)):
-            strings.append(data[start:stop])
-            return strings, stop + len(tail)
-        return strings, start - len(head)
+    def _move_to(self, number: int) -> None:
+        if self._is_first:
+            self._head = self._pattern % (number + self._offset)
+        else:
+            self._tail = self._pattern % (number + self._offset)
+        self._inside = slice(len(self._head) - 1, 1 - len(self._tail))
 
-
-_PERCENT = ord("%")
+    def _rebuilt(self, strings: list[bytes], number: int) -> bytes:
+        first = number + self._offset
+        values: list[bytes | int] = [0] * (2 * len(strings))
+        values[self._is_first :: 2] = strings
+        values[not self._is_first :: 2] = range(first, first + len(strings))
+        return self._format * len(strings) % tuple(values)
 
 
 def learn(raw: bytes, key: str, text: str, number: int) -> Run | None:
@@ -121,13 +109,13 @@ def learn(raw: bytes, key: str, text: str, number: int) -> Run | None:
     quoted = f'"{key}"'.encode()
     at = raw.find(quoted)
     found = _STRING_VALUE.match(raw, at + len(quoted)) if at >= 0 else None
-    if not found or raw.find(quoted, found.end()) >= 0 or raw.endswith(b"\r"):
+    if not found or raw.find(quoted, found.end()) >= 0 or not raw.endswith(b"\n"):
         return None
     head, tail = raw[: found.start(1) + 1], raw[found.end(1) - 1 :]
     run = Run(head, tail)
     if run.one(raw, number) != text:
         return None
-    if key != "delta" or _PERCENT in head or _PERCENT in tail:
+    if key != "delta" or b"%" in head + tail:
         return run
     if numbered := _NUMBER.search(head):
         head = head[: numbered.start(1)] + b"%d" + head[numbered.end(1) :]

@@ -66,6 +66,8 @@ def write_json(value: Any) -> bytes:
 
 def well_formed(text: str) -> str:
     """Joins the halves of an emoji that two deltas shared, and replaces a lone half."""
+    if text.isascii():
+        return text
     try:
         text.encode()
     except UnicodeError:

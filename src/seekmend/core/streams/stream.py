@@ -22,6 +22,8 @@ from seekmend.core.wire import Json
 Close = Literal["closed", "dropped", "stalled"]
 
 _CR = ord("\r")
+_ONE_EVENT = 1024
+#: The next delta nearly always shows such a one to be prose, so the two are read together.
 _UNDECIDED = ("<", "</")
 
 
@@ -59,7 +61,7 @@ class ReplyStream(ABC):
 
     def feed(self, chunk: bytes) -> bytes:
         """What to send on for this chunk of the upstream's body."""
-        if quick := self._quick:
+        if (quick := self._quick) and len(chunk) < _ONE_EVENT:
             notes = self.notes
             text = quick[0].one(chunk, notes.event + 1)
             if text is not None and ("<" not in text or markup_start(text) < 0):
@@ -70,6 +72,10 @@ class ReplyStream(ABC):
                 else:
                     notes.event += 1
                     return chunk
+            elif text is not None and text.strip() in _UNDECIDED:
+                self._partial += chunk
+                self._quick = None
+                return b""
         if self._stopped:
             return chunk if self._blind else b""
         self._read(chunk)
@@ -108,7 +114,6 @@ class ReplyStream(ABC):
         """The client has hung up, which is nobody's fault."""
         for draft in self.drafts.values():
             draft.record_text()
-        self._outbox.drain()
         self._stop()
 
     def _stop(self, *, blind: bool = False) -> None:
@@ -126,14 +131,14 @@ class ReplyStream(ABC):
             data = bytes(partial)
             partial.clear()
         find_end = sse.event_end if _CR in data else sse.lf_event_end
-        at = 0
+        at, raw = 0, b""
         try:
             while at < len(data) and not self._stopped:
                 if self._run and (end := self._read_run(self._run, data, at)) > at:
                     at = end
                 elif end := find_end(data, at):
-                    self._read_event(data[at:end])
-                    at = end
+                    self._read_event(raw := data[at:end])
+                    at, raw = end, b""
                 elif len(data) - at > MAX_BYTES:
                     raise UnreadableError
                 else:
@@ -147,7 +152,8 @@ class ReplyStream(ABC):
             self.notes.report(codes.UNREAD, subject=type(error).__name__)
             self._pass_unread()
         if self._blind:
-            self._outbox.ready.append(data[at:])
+            was_put = self._outbox.last and self._outbox.last.raw is raw
+            self._outbox.ready.append(data[at + len(raw) if was_put else at :])
 
     def _pass_unread(self) -> None:
         self._outbox.release()
@@ -159,7 +165,7 @@ class ReplyStream(ABC):
         if not texts:
             return at
         if isinstance(target, Fragments):
-            target.pieces += texts
+            target.pieces += self.notes.spend(texts)
             event = Event(data[at:end])
             event.call = event.waits = event.plain = True
             self._outbox.put(event)
@@ -168,7 +174,6 @@ class ReplyStream(ABC):
             if (start := markup_start(joined)) >= 0:
                 plain = bisect_right(list(accumulate(map(len, texts))), start)
                 if not plain and end == len(data) and joined.strip() in _UNDECIDED:
-                    # The next delta nearly always shows this to be prose: read the two together.
                     self._partial += data[at:]
                     return end
                 texts, end = run.many(data, at, number, plain) if plain else ([], at)
@@ -190,6 +195,9 @@ class ReplyStream(ABC):
             return
         self.notes.event += 1
         self._run = None
+        if name and self.notes.mends and self._skim(event):
+            self._outbox.put(event)
+            return
         if data.strip() == sse.DONE:
             self._end_marker(event)
             return
@@ -236,7 +244,7 @@ class ReplyStream(ABC):
             self._malformed(event, code)
 
     def _malformed(self, event: Event, code: Code) -> None:
-        if self.ended and all(draft.ending for draft in self.drafts.values()):
+        if self.reply.complete and all(draft.ending for draft in self.drafts.values()):
             found = self.notes.report(code, mend="dropped the event", severity="warning")
             if found and self.notes.mends:
                 return
@@ -267,10 +275,14 @@ class ReplyStream(ABC):
         else:
             self._fail(self.notes.fail(codes.EMPTY))
         if not self._stopped:
-            self._outbox.put(event)
-            self._finish()
+            self._pass_last(event)
+
+    def _pass_last(self, event: Event) -> None:
+        self._outbox.put(event)
+        self._finish()
 
     def _finish(self) -> None:
+        self._outbox.release()
         self.ended = self.finished = True
         self._stop(blind=True)
 
@@ -280,9 +292,7 @@ class ReplyStream(ABC):
         message = sse.text_in(error.get("message"))
         self._fail(failure, event.raw if is_raised else None, message)
         if not self._stopped:
-            self._outbox.release()
-            self._outbox.put(event)
-            self._finish()
+            self._pass_last(event)
 
     def _fail(self, failure: Finding | None, event: bytes | None = None, message: str = "") -> None:
         """End every open turn in this error. None stands for a rule that is switched off."""
@@ -293,7 +303,7 @@ class ReplyStream(ABC):
                 draft.conclude(failure)
         self._failed, self.reply.complete, self.ended = True, False, True
         if self.notes.mends:
-            self._outbox.ready.append(self._write_ending(self._outbox.drain()))
+            self._outbox.release(self._write_ending)
             message = message or failures.message_for(failure)
             self._outbox.ready.append(event or self._error_event(failure.code, message))
             self.finished = True
@@ -315,7 +325,7 @@ class ReplyStream(ABC):
                 return
         self.ended, self.reply.complete = True, not self._failed
         if any(draft.ending and draft.ending.changes for draft in open_drafts):
-            self._outbox.ready.append(self._write_ending(self._outbox.drain()))
+            self._outbox.release(self._write_ending)
         else:
             self._outbox.release()
         for draft in open_drafts:
@@ -336,8 +346,7 @@ class ReplyStream(ABC):
         self.started = True
         draft.add(channel, text)
         event.spans += (Span(draft.text(channel), len(text), place),)
-        if draft.ending:
-            draft.record_text()
+        draft.ending = None
 
     def _mark_call(self, event: Event, draft: Draft) -> None:
         self.started = event.call = event.waits = True
@@ -349,9 +358,13 @@ class ReplyStream(ABC):
         """Put an event that is one delta and no more, and expect others like it."""
         event.plain = True
         self._outbox.put(event, may_overtake=self.dialect == "chat")
-        is_free = event.call or not (self._outbox.waiting or draft.holding or draft.ending)
+        is_free = event.call or not (self._outbox.waiting or draft.holding)
         if is_free and not (event.edited or self._outbox.renumbers):
             self._run, self._target = runs.learn(event.raw, key, text, self.notes.event), target
+
+    def _skim(self, event: Event) -> bool:
+        """Whether the event's name says all that the rules need to know."""
+        return False
 
     def _is_raised(self, payload: Json, name: str) -> bool:
         """Whether the dialect's SDK raises on this error event as it is."""

@@ -40,6 +40,7 @@ class CallDeltas:
         if type(position) is not int or draft.calls[position : position + 1] != [call]:
             mend = "numbered the calls from 0"
             draft.garbled |= bool(draft.notes.report(codes.INDEX_INVALID, mend=mend))
+        draft.notes.spend([text])
         if draft.done and call in draft.calls[: draft.done]:
             draft.note_garbled("A delta of a call came after the finish reason.")
         elif text:
@@ -54,7 +55,7 @@ class CallDeltas:
             self._draft.notes.remark(codes.INTERLEAVED)
         if at_index and id in ("", at_index.id):
             # Parallel calls may share one index and have one id or none.
-            starts_anew = name and at_index.pieces and _may_open(text)
+            starts_anew = name and at_index.name and at_index.pieces and _may_open(text)
             is_other = starts_anew and (name != at_index.name or not (id or text))
             return None if is_other and at_index.is_whole else at_index
         if id in self._by_id:

@@ -156,8 +156,12 @@ def _is_over(draft: Draft) -> bool:
     """Some hosts finish before a call's last delta, so a half call waits for the stream's end."""
     if not draft.finish or draft.ending:
         return bool(draft.finish)
-    is_cut = STOPS.get(draft.finish) in ("length", "filter", "aborted")
-    return is_cut or all(call.is_whole for call in draft.calls[draft.done :])
+    stop = STOPS.get(draft.finish)
+    if stop == "tool_calls" and not (draft.calls or draft.holding):
+        return False
+    return stop in ("length", "filter", "aborted") or all(
+        call.is_whole for call in draft.calls[draft.done :]
+    )
 
 
 def _replaces_calls(draft: Draft) -> bool:

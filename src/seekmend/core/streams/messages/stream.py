@@ -81,7 +81,7 @@ class MessagesStream(ReplyStream):
             if text := sse.text_in(delta.get("partial_json")):
                 if call.closed:
                     draft.note_garbled("A delta of a call came after its block had ended.")
-                call.pieces.append(text)
+                call.pieces += self.notes.spend([text])
                 self._put_delta(event, draft, call, "partial_json", text)
                 return
         elif key in parts.CHANNELS and (text := sse.text_in(delta.get(key))):

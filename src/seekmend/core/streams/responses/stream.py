@@ -13,6 +13,14 @@ from seekmend.core.wire import Json
 
 _TEXT_EVENTS = {f"response.{kind}": channel for kind, channel in parts.CHANNELS.items()}
 _CALL_EVENTS = ("response.function_call_arguments", "response.custom_tool_call_input")
+_FIRST_EVENT = "response.created"
+#: The first two repeat the request's instructions and tools, so they are worth not decoding.
+_NO_NEWS = (
+    _FIRST_EVENT,
+    "response.in_progress",
+    "response.content_part.added",
+    "response.content_part.done",
+)
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -43,11 +51,19 @@ class ResponsesStream(ReplyStream):
             self._take_text(payload, place_of(payload), _TEXT_EVENTS[topic], event)
         elif topic == "response.output_item":
             self._take_item(sse.object_in(payload.get("item")), place_of(payload)[0], stage, event)
-        elif kind == "response.created":
-            self._draft()
-            self._writer.response = sse.object_in(payload.get("response"))
+        elif kind == _FIRST_EVENT:
+            self._open(event)
         self._note_number(payload)
         self._outbox.put(event)
+
+    def _skim(self, event: Event) -> bool:
+        if event.name == _FIRST_EVENT:
+            self._open(event)
+        return event.name in _NO_NEWS
+
+    def _open(self, event: Event) -> None:
+        self._draft()
+        self._writer.first = event
 
     def _note_number(self, payload: Json) -> None:
         number = payload.get("sequence_number")
@@ -117,7 +133,7 @@ class ResponsesStream(ReplyStream):
         if call is None:
             draft.note_garbled("Arguments came for a call that was never opened.")
         elif text := sse.text_in(payload.get("delta")):
-            call.pieces.append(text)
+            call.pieces += self.notes.spend([text])
             self._put_delta(event, draft, call, "delta", text)
             return
         else:
@@ -128,10 +144,11 @@ class ResponsesStream(ReplyStream):
         draft = self._draft()
         self.reply.usage = parts.usage_in(response.get("usage"))
         self._writer.response = response
+        if response.get("status") in ("incomplete", "failed"):
+            status = response["status"]
         if status == "failed":
             self.error = sse.object_in(response.get("error"))
             self._fail(failures.note_upstream_error(self.error, self.notes))
-            self._outbox.release()
         else:
             self._take_output(sse.objects_in(response.get("output")), event)
             draft.finish, draft.ending, event.waits = parts.finish_of(response, status), None, True
@@ -168,15 +185,13 @@ class ResponsesStream(ReplyStream):
         """A relay's `[DONE]` does not stand for the response's own last event."""
         self._fail(self.notes.fail(codes.CUT if self.drafts else codes.EMPTY))
         if not self._stopped:
-            self._outbox.release()
-            self._outbox.put(event)
-            self._finish()
+            self._pass_last(event)
 
     def _is_raised(self, payload: Json, name: str) -> bool:
-        return name == "error" or super()._is_raised(payload, name)
+        return False  # Agents wait for `response.failed`, and pass over an `error` event.
 
     def _error_event(self, code: str, message: str) -> bytes:
-        return self._writer.failure(code, message, self.notes.event + 1)
+        return self._writer.failure(code, message, self.notes.event + 1, self.error or {})
 
     def _rewrite(self, event: Event) -> bytes:
         return self._writer.rewrite(event)

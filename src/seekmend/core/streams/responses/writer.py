@@ -18,7 +18,8 @@ def place_of(payload: Json) -> Place:
 
 class Writer:
     def __init__(self) -> None:
-        #: The latest response object from the upstream.
+        #: The event that opened the response, and the response object that closed it.
+        self.first: Event | None = None
         self.response: Json | None = None
         #: How many items the upstream has opened.
         self.items = 0
@@ -73,16 +74,17 @@ class Writer:
         kind = sse.text_in(last.get("type"))
         return b"".join([*out, self._frame(last | {"response": self.response}, kind)])
 
-    def failure(self, code: str, message: str, position: int) -> bytes:
+    def failure(self, code: str, message: str, position: int, upstream: Json) -> bytes:
         if self._number is None:
             self._number = position + self.offset
-        if self.response is None:
+        response = self.response or (self.first and payload_of(self.first).get("response"))
+        if type(response) is not dict:
             error = failures.error_object("responses", code, message)
             fields = {"type": "error", "code": code, "message": message, "param": None}
             return self._frame(fields | error, "error")
-        # Clients know only a few codes here, and retry on this one.
-        own = {"code": "server_error", "message": message}
-        response = self.response | {"status": "failed", "error": self.response.get("error") or own}
+        # Clients know only a few codes here, and retry on `server_error`.
+        error = {"code": sse.text_in(upstream.get("code")) or "server_error", "message": message}
+        response = response | {"status": "failed", "error": response.get("error") or error}
         return self._frame({"type": "response.failed", "response": response}, "response.failed")
 
     def _frame(self, payload: Json, name: str) -> bytes:

@@ -1,0 +1,56 @@
+"""What holds for any bytes at all. The seeded tests and the fuzzer share it."""
+
+import re
+from unittest.mock import patch
+
+from seekmend.core.errors import InputError
+from seekmend.core.options import Options
+from seekmend.core.streams import mend_whole, open_stream, runs
+from seekmend.core.streams.reply import DeclaredTool, Expected
+from seekmend.core.streams.saved import inspect_stream
+from seekmend.core.wire import decode, encode
+
+_TOOLS = {"read": DeclaredTool("read", {"properties": {"path": {"type": "string"}}})}
+MENDING, OBSERVING = Expected(tools=_TOOLS), Expected(tools=_TOOLS, options=Options(observe=True))
+_FRESH_ID = re.compile(r"call_[0-9a-f]{24}")
+
+
+def _run(dialect, chunks, expected):
+    stream = open_stream(dialect, expected)
+    out = [*map(stream.feed, chunks), stream.close("closed")]
+    assert "SSE_UNREAD" not in repr(stream.reply.findings), stream.reply.findings
+    return b"".join(out), stream.reply
+
+
+def _gist(reply):
+    return _FRESH_ID.sub("", repr(reply))
+
+
+def check_stream(dialect, data, cuts):
+    chunks = [data[start:end] for start, end in zip([0, *cuts], [*cuts, len(data)], strict=True)]
+    out, reply = _run(dialect, chunks, MENDING)
+    with patch.object(runs, "learn", lambda *_: None):
+        _, slowly = _run(dialect, [data], MENDING)
+    assert _gist(slowly) == _gist(reply), (slowly, reply)
+    assert _run(dialect, chunks, OBSERVING)[0] == data
+    _, received = _run(dialect, [out], OBSERVING)
+    if reply.complete:
+        assert [t.calls for t in received.turns] == [t.calls for t in reply.turns], out
+    for turn in reply.turns:
+        encode(turn)
+        assert all(call.id and call.name for call in turn.calls)
+    return out, reply
+
+
+def check_other_readers(dialect, data):
+    status, out, reply = mend_whole(dialect, data, MENDING)
+    assert status == 200 or not reply.complete
+    assert out is data or out.startswith(b"{")
+    try:
+        text = data.decode(errors="replace")
+        report, offsets = inspect_stream(text, source="", expected=Expected(), show_text=True)
+    except InputError:
+        return
+    assert decode(encode(report.to_dict()))["kind"] == "stream"
+    assert "SSE_UNREAD" not in repr(report.findings)
+    assert offsets == sorted(offsets)
