@@ -122,6 +122,14 @@ class Damage:
             call, _ = self.some_field(("function",))
             call.pop("type", None)
 
+    def add_vendor_parts(self):
+        if self.dialect == "responses":
+            self.insert(self.history, {"type": "web_search_call", "id": "ws_1"})
+        elif self.dialect == "messages" and self.inner_lists():
+            item, key = self.rng.choice(self.inner_lists())
+            if isinstance(item[key][-1], dict):
+                item[key][-1]["cache_control"] = {"type": "ephemeral"}
+
     def cut_emoji(self):
         node, key = self.some_field(("content", "output", "text"))
         if isinstance(node[key], str):
@@ -145,7 +153,7 @@ KINDS = (
     *(Damage.drop, Damage.move, Damage.split, Damage.duplicate) * 2,
     *(Damage.compact, Damage.interrupt, Damage.husk, Damage.strip_reasoning, Damage.spoil_id),
     *(Damage.retype_content, Damage.retype_call, Damage.cut_emoji),
-    *(Damage.spoil_tools, Damage.force_call),
+    *(Damage.spoil_tools, Damage.force_call, Damage.add_vendor_parts),
 )
 
 

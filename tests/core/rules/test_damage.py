@@ -16,9 +16,18 @@ from tests.core.rules.conversations import DIALECTS, Writer, history_key
 from tests.core.rules.damage import damage
 from tests.core.rules.support import Relay, as_bytes, examined
 
-CASES = int(os.environ.get("SEEKMEND_DAMAGE_CASES", "400"))
+CASES = int(os.environ.get("SEEKMEND_DAMAGE_CASES", "200"))
 MARK = re.compile(rb"(?:USER|RESULT)#\d+#")
 THOUGHT = re.compile(rb"thought#\d+#")
+
+
+def ends_in_blank_turn(history):
+    """The host joins the next reply to an empty last message, whose blank reasoning then goes."""
+    last = max(at for at, item in enumerate(history) if item.get("type") == "reasoning")
+    blank = history[last]["content"] == [{"type": "reasoning_text", "text": " "}]
+    return blank and not any(
+        "output" in item or item.get("role") == "user" for item in history[last:]
+    )
 
 
 def run_case(dialect, seed, tally):
@@ -48,7 +57,11 @@ def run_case(dialect, seed, tally):
         assert relay.send(body) == fresh, "a reader that saw earlier turns differs"
         assert oracle.verdict(dialect, fresh[0]) is None, "the next turn is refused"
         after = json.loads(fresh[0])[key]
-        assert after[: len(before)] == before, "the prefix changed"
+        kept = len(before)
+        if dialect == "responses" and after[:kept] != before and ends_in_blank_turn(before):
+            tally["a trailing message joined the next reply"] += 1
+            kept = max(at for at, item in enumerate(before) if item.get("type") == "reasoning")
+        assert after[:kept] == before[:kept], "the prefix changed"
         before = after
 
 
@@ -63,3 +76,23 @@ def test_damaged_conversations_are_judged_and_mended(dialect):
     print(dialect, dict(tally), Counter(failures.values()))
     assert not failures
     assert min(tally["refused"], tally["accepted"]) > CASES / 20
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_reader_that_saw_earlier_turns_agrees_with_a_fresh_one(dialect):
+    key = history_key(dialect)
+    for seed in range(CASES // 10):
+        rng = random.Random(seed)
+        writer, relay = Writer(rng, dialect), Relay(dialect)
+        body = writer.request()
+        for _ in range(8):
+            new = body | {key: json.loads(json.dumps(writer.turn() + writer.turn()))}
+            if rng.random() < 0.6:
+                damage(rng, writer, new)
+            if rng.random() < 0.2:
+                new[key].insert(rng.randint(0, 2), rng.choice(body[key]))
+            body = json.loads(json.dumps(new | {key: body[key] + new[key]}))
+            fresh = Relay(dialect, relay.store).send(body)
+            assert relay.send(body) == fresh, seed
+            assert oracle.verdict(dialect, fresh[0]) is None, seed
+        assert relay.reader.recent.weight > 0

@@ -120,8 +120,8 @@ class Dialect(ABC):
     def set_reasoning(self, item: Json, text: str, tag: str, fields: tuple[str, ...]) -> None:
         """Put reasoning in. Where a turn spans items, `item` is a reasoning item or empty."""
 
-    def remove_call(self, item: Json, call: CallPlace) -> None:
-        """Take out a call. An item that was only that call is left empty."""
+    def remove_calls(self, item: Json, nodes: set[int]) -> None:
+        """Take out calls by the `id` of their nodes. An item that was one is left empty."""
         item.clear()
 
     def message(self, role: str, content: Any) -> Json:

@@ -68,8 +68,8 @@ class Chat(Dialect):
     def set_reasoning(self, item: Json, text: str, tag: str, fields: tuple[str, ...]) -> None:
         item.update(dict.fromkeys(fields, text))
 
-    def remove_call(self, item: Json, call: CallPlace) -> None:
-        item["tool_calls"] = [node for node in item["tool_calls"] if node is not call.node]
+    def remove_calls(self, item: Json, nodes: set[int]) -> None:
+        item["tool_calls"] = [node for node in item["tool_calls"] if id(node) not in nodes]
 
     def image(self, url: str) -> Json:
         return {"type": "image_url", "image_url": {"url": url}}

@@ -107,8 +107,8 @@ class Messages(Dialect):
         rest = [block for index, block in enumerate(content) if index not in old]
         item["content"] = [{"type": "thinking", "thinking": text, "signature": signature}, *rest]
 
-    def remove_call(self, item: Json, call: CallPlace) -> None:
-        item["content"] = [block for block in item["content"] if block is not call.node]
+    def remove_calls(self, item: Json, nodes: set[int]) -> None:
+        item["content"] = [block for block in item["content"] if id(block) not in nodes]
 
     def image(self, url: str) -> Json:
         kind, inline, data = url.removeprefix("data:").partition(";base64,")

@@ -1,4 +1,4 @@
-"""The ordinary shapes of a history's elements, which no item rule has anything to say about.
+"""The ordinary shapes of a history's elements, in which no item rule finds a fault.
 
 One typed decode proves that an element has such a shape and yields its facts. Anything else takes
 the long way through the rules. A test holds the two ways to the same result.
@@ -13,9 +13,10 @@ from msgspec import Meta, Struct
 from seekmend.core.dsml.quotation import find_markup
 from seekmend.core.options import DialectName
 from seekmend.core.request.entry import CallFacts, Entry, parsed_call_digest, said_digest
+from seekmend.core.rules.ignored import block_note
 from seekmend.core.wire import Piece, canonical, digest, encode
 
-_Name = Annotated[str, Meta(min_length=1)]
+_NotEmpty = Annotated[str, Meta(min_length=1)]
 _Scalar = str | int | float | bool | None
 _NO_TEXT = digest("")
 
@@ -66,7 +67,7 @@ class _ChatResult(_Plain, tag_field="role", tag="tool"):
 
 
 class _ChatFunction(_Plain):
-    name: _Name
+    name: _NotEmpty
     arguments: str
 
 
@@ -99,7 +100,7 @@ class _Text(_Plain, tag="text"):
 
 class _ToolUse(_Plain, tag="tool_use"):
     id: str
-    name: _Name
+    name: _NotEmpty
     input: dict[str, _Scalar | list[_Scalar]]
 
 
@@ -120,22 +121,40 @@ class _MessagesUser(_Plain, tag_field="role", tag="user"):
         return Entry("result", index, digest(text), b"", (), ids)
 
 
+class _Thinking(_Plain, tag="thinking"):
+    thinking: str
+    signature: str = ""
+
+
 class _MessagesAssistant(_Plain, tag_field="role", tag="assistant"):
-    content: Annotated[list[_Text | _ToolUse], Meta(min_length=1)]
+    content: Annotated[list[_Thinking | _Text | _ToolUse], Meta(min_length=1)]
 
     def entry(self, index: int) -> Entry:
+        first = self.content[0]
+        thought = first if isinstance(first, _Thinking) else None
         text, calls = None, []
-        for block in self.content:
+        for block in self.content[1:] if thought else self.content:
             if isinstance(block, _ToolUse):
                 calls.append(_call(block.id, block.name, encode(block.input)))
-            elif text is None and not calls:
+            elif isinstance(block, _Text) and text is None and not calls:
                 text = block.text
             else:
                 raise _NotPlainError
-        return _spoken(index, text, tuple(calls), None)
+        entry = _spoken(index, text, tuple(calls), thought.thinking if thought else None)
+        if thought and thought.signature:
+            entry.findings = (block_note(f"messages[{index}].content[0]", "signature"),)
+        return entry
 
 
 # Responses
+
+
+class _UntypedUser(_Plain):
+    role: Literal["user"]
+    content: str
+
+    def entry(self, index: int) -> Entry:
+        return Entry("user", index, digest(self.content))
 
 
 class _OutputText(_Plain):
@@ -153,9 +172,25 @@ class _ResponsesAssistant(_Plain, tag="message"):
         return _spoken(index, self.content[0].text, (), None)
 
 
+class _ReasoningText(_Plain):
+    type: str
+    text: _NotEmpty
+
+
+class _Reasoning(_Plain, tag="reasoning"):
+    content: tuple[_ReasoningText]
+    summary: tuple[()] = ()
+    id: str | None = None
+    status: str | None = None
+    encrypted_content: str | None = None
+
+    def entry(self, index: int) -> Entry:
+        return Entry("reasoning", index, _NO_TEXT, b"", (), (), digest(self.content[0].text))
+
+
 class _FunctionCall(_Plain, tag="function_call"):
     call_id: str
-    name: _Name
+    name: _NotEmpty
     arguments: str
     id: str | None = None
     status: str | None = None
@@ -179,7 +214,10 @@ def _decoder(shapes: Any) -> Callable[[Piece], Any]:
 _DECODERS = {
     "chat": (_decoder(_User | _ChatAssistant | _ChatResult),),
     "messages": (_decoder(_MessagesUser | _MessagesAssistant),),
-    "responses": (_decoder(_ResponsesAssistant | _FunctionCall | _FunctionOutput), _decoder(_User)),
+    "responses": (
+        _decoder(_Reasoning | _ResponsesAssistant | _FunctionCall | _FunctionOutput),
+        _decoder(_UntypedUser),
+    ),
 }
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from seekmend.core.dialects.base import Dialect
 from seekmend.core.findings import Finding
 from seekmend.core.request.entry import ASSISTANT_SIDE, CallFacts, Entry
+from seekmend.core.wire import Json
 
 _CLIENT_SIDE = ("user", "result", "system")
 
@@ -19,6 +20,8 @@ class Result(Struct, eq=False):
     id: str | None
     #: The step that it directly follows, with only results between.
     near: "Step | None"
+    #: All results of its entry, once one is decoded. They share this list.
+    siblings: list[Json]
     slot: "Slot | None" = None
     #: The first result with the same id since the call.
     repeats: "Result | None" = None
@@ -146,8 +149,9 @@ def match(entries: list[Entry], dialect: Dialect) -> tuple[list[Step], dict[int,
                     latest[key] = (near, deque(), [])
                 latest[key][1].append(slot)
             continue
+        siblings: list[Json] = []
         for ordinal, call_id in enumerate(entry.results):
-            result = Result(position, ordinal, call_id, near)
+            result = Result(position, ordinal, call_id, near, siblings)
             results.setdefault(position, []).append(result)
             if near:
                 near.nearby.append(result)

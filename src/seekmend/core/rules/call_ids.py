@@ -1,7 +1,7 @@
 """Call ids that are missing or used twice."""
 
 from collections import Counter
-from itertools import count
+from itertools import count, groupby
 
 from seekmend.core.findings import Code
 from seekmend.core.request.entry import Entry
@@ -51,9 +51,8 @@ def settle_ids(request: Request, steps: list[Step]) -> None:
             used = set()
             suffixes.clear()
         edited = [slot for slot in step.slots if _settle(request, slot, used, suffixes)]
-        for position in {slot.position for slot in edited}:
-            slots = [slot for slot in edited if slot.position == position]
-            request.entries[position] = _edited(request, request.entries[position], slots)
+        for position, slots in groupby(edited, lambda slot: slot.position):
+            request.entries[position] = _edited(request, request.entries[position], list(slots))
         step.slots = [slot for slot in step.slots if not slot.removed]
 
 
@@ -89,8 +88,7 @@ def _edited(request: Request, entry: Entry, slots: list[Slot]) -> Entry:
     item = request.item(entry)
     calls = request.dialect.calls(item)
     for slot in slots:
-        if slot.removed:
-            request.dialect.remove_call(item, calls[slot.ordinal])
-        else:
-            calls[slot.ordinal].node[request.dialect.call_id] = slot.id
+        calls[slot.ordinal].node[request.dialect.call_id] = slot.id
+    if removed := {id(calls[slot.ordinal].node) for slot in slots if slot.removed}:
+        request.dialect.remove_calls(item, removed)
     return request.entry(item, entry.index) if item else Entry("gone", entry.index)

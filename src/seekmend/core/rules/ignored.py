@@ -1,7 +1,7 @@
 """What DeepSeek accepts and then does nothing with. None of it is edited."""
 
 from seekmend.core.dialects.base import nested, objects_in
-from seekmend.core.findings import Code
+from seekmend.core.findings import Code, Finding
 from seekmend.core.request.audit import Item
 from seekmend.core.request.view import Request
 
@@ -103,6 +103,9 @@ def _report_unread(request: Request, key: str) -> None:
 
 def check_ignored_blocks(item: Item) -> None:
     for index, block in objects_in(item.value.get("content")):
-        for key, message in _IN_BLOCKS.items():
-            if block.get(key):
-                item.report(IGNORED, f".content[{index}].{key}", message, severity="info")
+        keys = [key for key in _IN_BLOCKS if block.get(key)]
+        item.adopt([block_note(f"{item.path}.content[{index}]", key) for key in keys])
+
+
+def block_note(path: str, key: str) -> Finding:
+    return IGNORED.at(f"{path}.{key}", _IN_BLOCKS[key], severity="info")

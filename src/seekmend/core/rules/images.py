@@ -44,7 +44,14 @@ IMAGE_INVALID = Code(
     f"{MAX_IMAGES} images, each up to {MAX_IMAGE_BYTES >> 20} MiB. Only a misplaced link is "
     "mended; removing an image would blind the model.",
     "Convert the image, or leave it out.",
-    (r"uploaded an unsupported (image|file)", r"Unsupported image_url format", r"file must have a"),
+    (
+        r"uploaded an unsupported (image|file)",
+        r"Unsupported image_url format",
+        r"file must have a",
+        r"base64 decode error|not a valid base64 data url",
+        r"input_image (must|cannot) have",
+        r"link length \d+ too long",
+    ),
     official_only=True,
 )
 

@@ -27,6 +27,15 @@ RETIRED = Code(
     f"Use {' or '.join(CURRENT_MODELS)}, and set `thinking`.",
     official_only=True,
 )
+NOT_DEEPSEEK = Code(
+    "MODEL_NOT_DEEPSEEK",
+    "info",
+    "client",
+    "The model is not known to be DeepSeek, so the request was not checked.",
+    "Off the official host, the rules apply to models whose name contains `deepseek`. Only "
+    "`check` and `fix` report this; the proxy passes such requests through.",
+    "If it is DeepSeek under another name, give that name with --match.",
+)
 ALIASED = Code(
     "MODEL_ALIASED",
     "info",

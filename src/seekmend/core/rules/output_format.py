@@ -1,6 +1,5 @@
 """Structured output."""
 
-
 from seekmend.core.dialects.base import nested, objects_in
 from seekmend.core.findings import Code
 from seekmend.core.request.entry import Entry

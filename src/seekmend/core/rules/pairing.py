@@ -200,8 +200,11 @@ def _answers(request: Request, step: Step) -> list[Entry]:
 
 
 def _node(request: Request, result: Result) -> Json:
-    item = request.item(request.entries[result.position])
-    return request.dialect.results(item)[result.ordinal].node
+    """The result itself. Its whole entry is decoded once, however many results that holds."""
+    if not result.siblings:
+        item = request.item(request.entries[result.position])
+        result.siblings += [place.node for place in request.dialect.results(item)]
+    return result.siblings[result.ordinal]
 
 
 def _left_behind(request: Request, entry: Entry, results: list[Result]) -> list[Entry]:
