@@ -164,6 +164,7 @@ def _stream_text(stream: Any) -> str:
     if isinstance(stream, str | bytes | Mapping) or hasattr(stream, "model_dump"):
         return _text(stream)
     parts = list(stream)
-    if all(isinstance(part, bytes) for part in parts):
+    # Lines from `iter_lines()` have lost their ends, and pieces from `iter_bytes()` have not.
+    if all(isinstance(part, bytes) for part in parts) and any(b"\n" in part for part in parts):
         return _text(b"".join(parts))
     return "".join(_text(part).rstrip("\r\n") + "\n" for part in parts)

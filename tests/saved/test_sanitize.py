@@ -22,7 +22,8 @@ MARK = "QUINCE"
 #: Settings and counts are structure, so a secret number is planted only beside them.
 NUMBER = 4111111111
 #: What a report names, so that the user can find it.
-NAMES = {"name", "namespace", "model", "id", "call_id", "finish_reason", "stop_reason", "status"}
+NAMES = {"name", "tool_name", "namespace", "model", "id", "call_id"}
+NAMES |= {"finish_reason", "stop_reason", "status"}
 PLANTINGS = (
     "{mark}",
     "{text}{mark}",

@@ -1,5 +1,6 @@
 """`seekmend check`, and the flags and output that `stream` and `fix` share with it."""
 
+import atexit
 import gc
 import os
 from collections.abc import Callable
@@ -52,10 +53,10 @@ def report_flags(function: Function) -> Function:
     return function
 
 
-def read_file(name: str) -> Saved:
-    # The collector would spend a third of a large file's time on objects that all stay alive.
+def spare_the_collector() -> None:
+    """It would take a quarter of an offline command's time, on objects that all stay alive."""
     gc.set_threshold(100_000)
-    return read(name)
+    atexit.register(gc.freeze)
 
 
 def show(text: str, *, err: bool = False) -> None:
@@ -80,11 +81,12 @@ def report(
     fail_on_warning: bool,
 ) -> int:
     """Check every file, print the reports, and give the exit code."""
+    spare_the_collector()
     results: list[Located] = []
     problems: list[str] = []
     for name in dict.fromkeys(files):
         try:
-            saved = read_file(name)
+            saved = read(name)
             results.append(check(saved))
             problems += saved.problems
         except InputError as error:

@@ -7,15 +7,16 @@ import click
 from seekmend.cli.check import (
     base_url_flag,
     dialect_flag,
-    read_file,
     refuse_same_file,
     show,
     show_problems,
+    spare_the_collector,
 )
 from seekmend.cli.rule_flags import rule_flags
 from seekmend.core.errors import InputError
 from seekmend.files import write_text
 from seekmend.reports.text import render_changes
+from seekmend.saved.reading import read
 from seekmend.saved.requests import mend_requests
 from seekmend.saved.settings import Settings
 
@@ -47,7 +48,8 @@ def command(file: str, out: str | None, in_place: bool, entry: int | None, **set
     if in_place and (out or file == "-"):
         raise click.UsageError("--in-place needs a file, and cannot go with --out")
     refuse_same_file(file, out, "use --in-place to replace it")
-    saved = read_file(file)
+    spare_the_collector()
+    saved = read(file)
     mended = mend_requests(saved, Settings(**settings), entry)
     if in_place and saved.form != "json":
         raise InputError(f"{file}: --in-place would lose all but the request; use --out")

@@ -13,8 +13,10 @@ from seekmend.core.tracking.difference import (
     path_of,
     user_difference,
 )
+from seekmend.core.tracking.event import believable
+from seekmend.core.tracking.head import system_text
 from seekmend.core.tracking.outline import OUTSIDE, Outline, Part, Tool
-from seekmend.core.tracking.outliner import Outliner, system_text
+from seekmend.core.tracking.outliner import Outliner
 from seekmend.core.tracking.verdict import tokens_missed, with_cost
 from seekmend.core.wire import as_text
 from seekmend.saved.contents import Saved
@@ -32,7 +34,7 @@ class Side(Struct):
 
 def side_of(saved: Saved, settings: Settings, entry: int | None) -> Side:
     """One request of a file as the proxy would send it: that entry, or else the last."""
-    *_, (number, exchange, body) = each_entry(saved, "request", entry)
+    *_, (number, exchange, body, _) = each_entry(saved, "request", lambda *_: None, entry)
     name = saved.source.name + (f" (entry {number})" if len(saved.exchanges) > 1 else "")
     try:
         reading = settings.examine(body.encode(), name, exchange.url).reading
@@ -43,7 +45,8 @@ def side_of(saved: Saved, settings: Settings, entry: int | None) -> Side:
     if reading is None or not reading.request.entries:
         raise InputError(f"{name}: the request has no history; `seekmend check` says more")
     outline = Outliner().outline(reading, reading.request.entries)
-    return Side(name, reading, outline, exchange.reply and _usage(outline, exchange.reply))
+    usage = _usage(outline, exchange.reply) if exchange.reply else None
+    return Side(name, reading, outline, believable(usage))
 
 
 def compare(old: Side, new: Side) -> Comparison:
@@ -53,8 +56,8 @@ def compare(old: Side, new: Side) -> Comparison:
     if found := first_difference(before, now) or user_difference(before, now):
         result.lost = tokens_missed(old.usage, new.usage)
         result.finding = with_cost(found.finding, result.lost)
-        result.was = found.old and (path_of(before, found.old), _text(old, found.old))
-        result.now = found.new and (path_of(now, found.new), _text(new, found.new))
+        result.was = _shown(old, found.old)
+        result.now = _shown(new, found.new)
     return result
 
 
@@ -66,6 +69,10 @@ def _usage(outline: Outline, reply: Excerpt) -> Usage | None:
     stream.feed(reply.encode() + b"\n\n")
     stream.close("closed")
     return stream.reply.usage
+
+
+def _shown(side: Side, piece: Part | Tool | None) -> tuple[str, str] | None:
+    return (path_of(side.outline, piece), _text(side, piece)) if piece else None
 
 
 def _text(side: Side, piece: Part | Tool) -> str:

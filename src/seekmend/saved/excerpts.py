@@ -21,6 +21,8 @@ class Excerpt(Struct, frozen=True):
 
     def rewritten(self, pattern: re.Pattern[str], replace: Replace) -> "Excerpt":
         """With every match replaced. The way back is worked out only if it is asked for."""
+        if not pattern.search(self.text):
+            return self
 
         @cache
         def resumptions() -> tuple[list[int], list[int]]:

@@ -154,6 +154,7 @@ class _Reader:
                 line = text.cut(start.start(), offset)
                 if events:  # a broken event is a finding, not bad input
                     events.append(line)
+                    self._note_broken(self._not_json(text, error.pos, error.msg), False)
                 elif not self._skip_broken(text, error, line, offset):
                     break
                 continue
@@ -173,11 +174,15 @@ class _Reader:
         spans_lines = error.pos >= line_end and not is_record and line_end < len(text.text)
         offset = min(error.pos, line_end - 1) if is_record else error.pos
         matters = spans_lines or bool(re.search(_NAMES_A_REQUEST, line.text))
-        self._broken.append((self._not_json(text, offset, error.msg), matters))
-        if len(self._broken) >= MAX_BROKEN_VALUES:
-            raise InputError(self._broken[0][0])
+        self._note_broken(self._not_json(text, offset, error.msg), matters)
         # The rest of a broken value holds arrays of messages, which are not requests of their own.
         return not spans_lines and (is_record or not line.text.rstrip().endswith((",", "[", "{")))
+
+    def _note_broken(self, problem: str, matters: bool) -> None:
+        # The decoder counts lines for each error, so many of them would take quadratic time.
+        self._broken.append((problem, matters))
+        if len(self._broken) >= MAX_BROKEN_VALUES:
+            raise InputError(f"{self._broken[0][0]} (and {MAX_BROKEN_VALUES - 1} more; stopped)")
 
     def _take(self, document: Excerpt, value: Any) -> list[Excerpt]:
         """Keep the requests in one JSON value. Returns the events of a reply that it holds."""

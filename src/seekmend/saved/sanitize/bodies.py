@@ -38,8 +38,9 @@ class Bodies:
             return [self.clean(item, key, parent) for item in value]
         if not isinstance(value, dict):
             return value if key in known.NUMBER_KEYS else self.texts.data(value)
-        if key in known.CONTENT_KEYS and str(value.get("type")) not in known.WORDS:
-            # No part, but a tool's own record, in which even a known key holds the user's data.
+        is_record = key in known.CONTENT_KEYS and str(value.get("type")) not in known.WORDS
+        if is_record or key == "metadata":
+            # In the user's own record, even a known key holds the user's data.
             return dict(self._unknown(name, item) for name, item in value.items())
         return dict(self._member(name, item, value, key) for name, item in value.items())
 
@@ -56,7 +57,7 @@ class Bodies:
     def _unknown(self, key: str, value: Any) -> tuple[str, Any]:
         if key == "type" and isinstance(value, str):
             return key, self.stand_ins.word(value)
-        return self.stand_ins.text(key), self.stand_ins.opaque(value)
+        return key if key == "user_id" else self.stand_ins.text(key), self.stand_ins.opaque(value)
 
     def _string(self, text: str, key: str, parent: str) -> str:
         stand_ins = self.stand_ins

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from seekmend.core.catalog import code_for_error
 from seekmend.core.profiles import MODELS, OFFICIAL_URL, RELAY, profile_for
-from seekmend.core.tracking.outliner import _VOLATILE as VOLATILE
+from seekmend.core.tracking.outliner import VOLATILE
 from seekmend.saved.contents import whole_url
 from seekmend.saved.sanitize.vocabulary import (
     KEYS,
@@ -121,10 +121,9 @@ class StandIns:
         """Keeps the kind of host and the route."""
         url = whole_url(original) if re.match("https?://", original) else None
         if url is None:
-            inline = _INLINE.match(original)
-            return (
-                inline[0] + self.base64(original[inline.end() :]) if inline else self.text(original)
-            )
+            if inline := _INLINE.match(original):
+                return inline[0] + self.base64(original[inline.end() :])
+            return self.text(original)
         parts, profile = urlsplit(url), profile_for(url)
         host = (
             f"https://x{self.digest(parts.netloc)}.{'invalid' if profile is RELAY else 'internal'}"

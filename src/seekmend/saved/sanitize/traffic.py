@@ -40,7 +40,7 @@ def differences(saved: Saved, cleaned: str) -> list[str]:
     copy = parse(Source("copy", cleaned))
     before, after = _codes(saved), _codes(copy)
     return [
-        f"{code} is found {before[code]} times in the original and {after[code]} in the copy"
+        f"{code}: {before[code]} in the original, but {after[code]} in the copy"
         for code in sorted(before | after)
         if before[code] != after[code]
     ]

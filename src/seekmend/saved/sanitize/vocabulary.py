@@ -24,7 +24,7 @@ WORD_KEYS = _words(
     """
     role type object finish_reason stop_reason status effort reasoning_effort tool_choice thinking
     summary generate_summary media_type detail reason code mode verbosity truncation include
-    stream strict prefix logprobs parallel_tool_calls store
+    stream strict prefix logprobs parallel_tool_calls store is_error disable_parallel_tool_use
     source level parse_status content_type
     kind op surfaceOp provider reasoningEffort
     """
@@ -39,7 +39,7 @@ ARGUMENT_KEYS = _words("arguments args partial_json")
 #: Keys of which a rule asks only whether they are set.
 OPAQUE_KEYS = _words(
     """
-    metadata client_metadata context_management chat_template_kwargs logit_bias annotations
+    client_metadata context_management chat_template_kwargs logit_bias annotations
     dsh_plugin_packages dsh_session_log server_tool_calls server_tool_event
     """
 )
@@ -49,9 +49,9 @@ KEYS = _words(
     model messages input instructions system tools functions function function_call custom
     tool_calls content text description stream_options include_usage stop stop_sequences
     stop_sequence response_format json_schema format output_config output_format extra_body
-    enable_thinking allowed_tools disable_parallel_tool_use cache_control is_error seed user user_id
+    enable_thinking allowed_tools cache_control seed user user_id
     background conversation service_tier prompt_cache_key safety_identifier anthropic_version
-    defer_loading enabled reasoning reasoning_content reasoning_details signature
+    metadata defer_loading enabled reasoning reasoning_content reasoning_details signature
     encrypted_content data file filename input_audio video_url output audio images
     choices message delta refusal usage created error param prompt_tokens_details
     completion_tokens_details input_tokens_details output_tokens_details content_block response item
