@@ -2,17 +2,16 @@
 
 import os
 import re
-import socket
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from seekmend.testing import FakeDeepSeek
-from tests.support import SEEKMEND, free_port, missing, need_program, seekmend
+from tests.running import RunningProxy
+from tests.support import SEEKMEND, missing, need_program, seekmend
 
 KEY = "sk-deepseek-test-key"
 MODULES = Path(os.environ.get("SEEKMEND_NODE_MODULES") or Path(__file__).parent / "node_modules")
@@ -106,18 +105,10 @@ class Machine:
     def run(self, *words):
         return self.call(*SEEKMEND, "run", "--upstream", self.deepseek.url, "--", *words)
 
-    def start_proxy(self):
+    def start_proxy(self, *flags):
         """Returns its port."""
-        port = free_port()
-        words = [*SEEKMEND, "proxy", "--port", str(port), "--upstream", self.deepseek.url]
-        proxy = self._stack.enter_context(subprocess.Popen(words, env=self.env))
-        self._stack.callback(proxy.terminate)
-        while proxy.poll() is None:
-            with socket.socket() as attempt:
-                if attempt.connect_ex(("127.0.0.1", port)) == 0:
-                    return port
-            time.sleep(0.05)
-        pytest.fail("the proxy did not start")
+        proxy = RunningProxy(self.deepseek.url, *flags, env=self.env, cwd=self.project)
+        return self._stack.enter_context(proxy).port
 
     def follow_recipe(self, name, port, more="", edit=str):
         """Do the steps as printed, but for starting the proxy and the probe.

@@ -47,6 +47,7 @@ LOOPS = {
     "openai-agents": ("openai-agents", str, False),
     "pydantic-ai": ("pydantic-ai", str, False),
 }
+ONE_REQUEST = ("curl", "openai-python", "anthropic-python")
 
 
 def follow(machine, loop, port):
@@ -75,7 +76,7 @@ def test_the_reasoning_is_lost_without_the_proxy(machine, loop):
     assert recipes()[LOOPS[loop][0]].drops_reasoning
 
 
-@pytest.mark.parametrize("name", ["curl", "openai-python", "anthropic-python"])
+@pytest.mark.parametrize("name", ONE_REQUEST)
 def test_one_request(machine, name):
     if name == "curl":
         need_program("curl")

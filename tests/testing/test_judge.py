@@ -153,6 +153,16 @@ def test_a_body_that_is_no_request_gets_a_400(body):
     assert request.error.startswith("Failed to")
 
 
+def test_a_result_in_blocks_is_read_as_its_text():
+    call = {"type": "tool_use", "id": "call_00_ET_a", "name": "f", "input": {}}
+    result = {"type": "tool_result", "tool_use_id": call["id"]}
+    result["content"] = [{"type": "text", "text": '{"a": 1}'}]
+    turns = [USER, {"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+    body = as_bytes({"model": "deepseek-flash", "messages": turns})
+    Service().respond(request := Request("POST", PATHS["messages"], "", {}, body))
+    assert request.prompt.messages[-1].text == '{"a": 1}'
+
+
 def test_context_overflow_is_refused_with_its_counts():
     body = {"model": "deepseek-flash", "messages": [USER], "max_tokens": 99}
     assert "maximum context length is 100 tokens" in refusal(

@@ -67,6 +67,8 @@ else:
         finally:
             for number in caught:
                 loop.remove_signal_handler(number)
+            # People leave an agent with several Ctrl-Cs. A spare one must not cost the exit code.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def _foreground_group() -> int | None:
         """The process group that our terminal listens to; None without a terminal."""

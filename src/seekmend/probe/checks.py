@@ -94,7 +94,7 @@ async def multi_turn_tool_messages(session: Asker) -> Verdict:
     exchange, field = await _loop_with_reasoning(session)
     exchange.turn()
     if field == "reasoning":
-        return _gap("Reasoning is taken back only under `reasoning`.", mended=True)
+        return _gap("Reasoning is taken back only under `reasoning`.")
     return Verdict("PASS")
 
 

@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
-from pathspec import GitIgnoreSpec, Pattern
+from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from seekmend.core.errors import InputError
 from seekmend.project.filetypes import FOREIGN_FOLDERS, is_env_file, is_lock_file, is_readable
@@ -86,7 +87,7 @@ class Walk:
     def _gitignore(self, prefix: str, entries: list[os.DirEntry[str]]) -> _Ignores:
         if not any(e.name == ".gitignore" and e.is_file(follow_symlinks=False) for e in entries):
             return ()
-        patterns: list[Pattern] = []
+        patterns: list[GitIgnoreSpecPattern] = []
         for line in (self._read(prefix + ".gitignore") or "").splitlines():
             with suppress(ValueError, re.error):  # Git passes over a malformed pattern too.
                 patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns

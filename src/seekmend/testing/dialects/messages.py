@@ -162,6 +162,14 @@ def _history(fields: _Body) -> Iterator[Message]:
         raise _unanswered(str(len(fields.messages) - 1), calls)
 
 
+def _result_text(content: Any) -> str:
+    if isinstance(content, list):
+        return "\n\n".join(map(_result_text, content))
+    if isinstance(content, dict):
+        return str(content.get("text", content))
+    return str(content or "")
+
+
 def _results(blocks: list[_Block], calls: list[str], index: int) -> Iterator[Message]:
     """The results, which must open the message and answer exactly the calls before it."""
     waiting = dict.fromkeys(calls)
@@ -172,7 +180,7 @@ def _results(blocks: list[_Block], calls: list[str], index: int) -> Iterator[Mes
                 break
         elif block.tool_use_id in waiting:
             del waiting[block.tool_use_id]
-            yield Message("tool", str(block.content or ""))
+            yield Message("tool", _result_text(block.content))
         elif block.tool_use_id in calls:
             raise Refusal(
                 f"{place}: each tool_use must have a single result. "
