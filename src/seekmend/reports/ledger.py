@@ -16,9 +16,8 @@ from msgspec.structs import astuple, replace
 from seekmend.core.findings import Finding
 from seekmend.core.options import DialectName
 from seekmend.core.prices import Prices, Rate
-from seekmend.core.record import HUNG_UP
 from seekmend.core.redact import printable
-from seekmend.core.tracking.event import Event
+from seekmend.core.tracking.event import Event, believable, spoils_reply
 from seekmend.core.tracking.public import OTHER_MODEL
 from seekmend.files import read_text
 
@@ -29,7 +28,6 @@ MAX_CASES = 5
 MAX_UNPRICED_MODELS = 20
 MAX_NAME_CHARS = 120
 MAX_TARIFFS = 256
-_COUNT_BITS = 32
 #: The upper edges of the time histograms, in seconds.
 BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0)
 
@@ -196,7 +194,7 @@ class Ledger:
             for finding in event.happened:
                 case = Case(event.conversation, event.turn, _bounded(finding))
                 # To end a spoilt reply with an error is an edit, but no cure.
-                cured = turn.outcome != "failed" or not _spoils_reply(finding)
+                cured = turn.outcome != "failed" or not spoils_reply(finding)
                 kind = (finding.code, cured and bool(finding.mend))
                 _file(case, kind, self.groups)
                 _file(case, kind, conversation.groups)
@@ -235,9 +233,7 @@ def _turn(event: Event, rate: Rate | None) -> Turn:
         event.first_token,
         event.restored,
     )
-    usage = event.usage
-    # One negative or absurd count from a host would spoil the totals for good.
-    if usage and not (usage.prompt | usage.output | (usage.cache_hit or 0)) >> _COUNT_BITS:
+    if usage := believable(event.usage):
         turn.lost = event.lost
         hit = turn.hit = usage.cache_hit or 0
         # A relay may count more hits than prompt tokens.
@@ -255,21 +251,14 @@ def _turn(event: Event, rate: Rate | None) -> Turn:
 
 
 def _outcome(event: Event) -> Outcome:
-    if event.status >= 400:
-        return "cancelled" if event.status == HUNG_UP else "failed"
-    if event.broken:
-        # A stream that stops through nobody's fault was stopped by the client.
-        return "failed" if any(map(_spoils_reply, event.findings)) else "cancelled"
+    if event.status >= 400 or event.broken:
+        return "failed" if event.failed() else "cancelled"
     if event.restored:
         return "mended"
     for finding in event.findings:
         if finding.mend:
             return "mended"
     return "untouched"
-
-
-def _spoils_reply(finding: Finding) -> bool:
-    return finding.severity == "error" and finding.party != "client"
 
 
 def _file(case: Case, kind: tuple[str, bool], groups: Groups) -> None:

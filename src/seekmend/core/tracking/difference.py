@@ -24,6 +24,23 @@ class Difference(Struct):
     new: Part | Tool | None = None
 
 
+class Comparison(Struct):
+    """Two saved requests. Unlike all else here, it holds their text."""
+
+    old_name: str
+    new_name: str
+    model: str
+    #: None if one prompt extends the other.
+    finding: Finding | None = None
+    #: How many more parts the second history has.
+    added: int = 0
+    #: The path and the text of what differs, on each side that has something there.
+    was: tuple[str, str] | None = None
+    now: tuple[str, str] | None = None
+    #: None unless both were saved with the upstream's usage.
+    lost: int | None = None
+
+
 def first_difference(old: Outline, new: Outline) -> Difference | None:
     """None if either prompt extends the other."""
     return head_difference(old, new) or _in_history(old, new)

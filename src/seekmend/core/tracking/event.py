@@ -4,7 +4,10 @@ from msgspec import Struct
 
 from seekmend.core.findings import Finding
 from seekmend.core.options import DialectName
+from seekmend.core.record import HUNG_UP
 from seekmend.core.streams.reply import Usage
+
+_COUNT_BITS = 32
 
 
 class Event(Struct, gc=False):
@@ -44,3 +47,20 @@ class Event(Struct, gc=False):
     broken: bool = False
     #: The digests for the log, as JSON. Only a tracker with `logged=True` fills it.
     outline: bytes = b""
+
+    def failed(self) -> bool:
+        """A stream that stops through nobody's fault was stopped by the client."""
+        if self.status >= 400:
+            return self.status != HUNG_UP
+        return self.broken and any(map(spoils_reply, self.findings))
+
+
+def spoils_reply(finding: Finding) -> bool:
+    return finding.severity == "error" and finding.party != "client"
+
+
+def believable(usage: Usage | None) -> Usage | None:
+    """One negative or absurd count from a host would spoil every sum for good."""
+    if usage is None or (usage.prompt | usage.output | (usage.cache_hit or 0)) >> _COUNT_BITS:
+        return None
+    return usage

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from seekmend.core.findings import Finding
 from seekmend.core.tracking.difference import first_difference, head_difference
-from seekmend.core.tracking.kinship import is_branch, is_side_request, nearest, same_head
-from seekmend.core.tracking.outline import Part, common
+from seekmend.core.tracking.kinship import is_branch, is_side_request, leads_to, nearest, same_head
+from seekmend.core.tracking.outline import Part
 from seekmend.core.tracking.shelf import Shelf
 from seekmend.core.tracking.verdict import Judge
 from seekmend.core.tracking.visit import Conversation, Visit
@@ -35,13 +35,13 @@ class Follower:
     def place(self, new: Visit, name: Callable[[], str]) -> Placed:
         """`name` gives the id, should it open a conversation."""
         outline = new.outline
-        history, end = outline.history, outline.last_turn
-        old = self._visits.get(_key(new.scope, outline.answers, history, end))
+        history = outline.history
+        old = self._visits.get(_key(new.scope, outline.answers, history, outline.last_turn))
         if (
             old
             and old.conversation
             and (outline.answers or not old.served)
-            and common(old.outline.history, history) == end
+            and leads_to(old.outline, outline)
             and same_head(old.outline, outline)
         ):
             placed = Placed(old.conversation, old)

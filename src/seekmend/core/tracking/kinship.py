@@ -35,10 +35,16 @@ def nearest(new: Visit, earlier: Iterable[Visit]) -> Visit | None:
             shared = len(own & everything)
             alike = same_head(old.outline, outline)
             repeated = alike and shared == len(everything)
-            score = (repeated, answered and old.distinct, shared, alike, -len(own), answered)
+            parent = (answered and old.distinct) or own == past
+            score = (repeated, parent, shared, alike, -len(own), answered)
             if best_score is None or score > best_score:
                 best, best_score = old, score
     return best
+
+
+def leads_to(old: Outline, new: Outline) -> bool:
+    """Its history is just what the new one has before its last assistant turn."""
+    return len(old.history) == new.last_turn == common(old.history, new.history)
 
 
 def same_head(old: Outline, new: Outline) -> bool:
@@ -68,6 +74,9 @@ def _is_kin(old: Visit, new: Outline, own: set[bytes], past: set[bytes], answere
         return _is_summary(old.outline, new)
     if not old.outline.answers:
         return own <= past
+    first, last, spoken = old.landmarks or _set_landmarks(old)
+    if last in past and (spoken in past or (first in past and same_head(old.outline, new))):
+        return True
     shares_a_turn = any(part.kind in SPOKEN and part.gist in own for part in reversed(new.history))
     return shares_a_turn and 2 * len(own & past) > min(len(own), len(past))
 

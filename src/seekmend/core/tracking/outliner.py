@@ -1,38 +1,36 @@
 """From a request as it went up to its outline, following how DeepSeek lays out a prompt."""
 
 import re
-from itertools import compress, count
+from itertools import compress, count, islice
 from operator import attrgetter, is_not
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from seekmend.core.dialects.base import nested
 from seekmend.core.profiles import official_model
-from seekmend.core.request.entry import Entry, call_digest, said_digest, system_text, texts_in
+from seekmend.core.request.entry import Entry, call_digest, said_digest, texts_in
 from seekmend.core.request.reader import Reading
 from seekmend.core.request.recent import MIN_ELEMENTS
 from seekmend.core.request.view import Request
 from seekmend.core.streams.reply import Turn
-from seekmend.core.tracking.outline import OUTSIDE, Effort, Outline, Part, Settings, Switch, Tool
+from seekmend.core.tracking.head import settings_of, system_text, tools_of
+from seekmend.core.tracking.outline import OUTSIDE, Outline, Part, Tool
 from seekmend.core.tracking.shelf import Shelf
 from seekmend.core.wire import decode, digest, encode
 
 MAX_PARTS = 60_000
-#: A longer system text is not searched for clocks: other requests would feel it.
+#: A longer text is not searched for clocks: other requests would feel it.
 MAX_SEARCHED_CHARS = 200_000
 
 _EMPTY = digest("")
-_LEVELS: dict[str, Effort] = {"minimal": "low", "low": "low", "max": "max", "ultra": "max"}
 _HEX = b"0123456789abcdefABCDEF"
-_VOLATILE = re.compile(
+VOLATILE = re.compile(
     r"(?<![\w-])(?:(?=[a-zA-Z_-]*+\d)[\w-]+|[AP]M\b|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun"
     r"|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\b)",
     re.ASCII,
 )
 _ASSISTANT_KINDS = ("call", "text", "reasoning")
-_sorted = msgspec.json.Encoder(order="sorted").encode
 _digest_of = attrgetter("digest")
 
 
@@ -61,29 +59,24 @@ class Outliner:
         served = official_model(request.model_name, request.dialect.name)
         pro = served is not None and served.pro
         model = digest(request.model_name) if served is None else b"pro" if pro else b"flash"
-        settings = _settings(reading, model)
+        settings = settings_of(reading, model)
         tools = self._shown_tools(request, pro)
         if reading.instruction is not None:  # it counts as part of the format
             added = digest(reading.instruction)
             sent = [entry for entry in sent if not (entry.rewritten and entry.digest == added)]
         system, history = self._parts(request, sent, pro, bool(tools) and settings.effort != "off")
-        last_turn = len(history)
-        while last_turn and history[last_turn - 1].kind not in _ASSISTANT_KINDS:
-            last_turn -= 1
-        answers = _last_tag(sent) if last_turn else b""
-        last_turn = last_turn or len(history)
-        while answers and last_turn and history[last_turn - 1].kind in _ASSISTANT_KINDS:
-            last_turn -= 1
+        last_turn = _last_turn(history)
+        answers = _last_tag(sent) if last_turn < len(history) else b""
         return Outline(request.dialect.name, settings, system, tools, history, last_turn, answers)
 
     def _shown_tools(self, request: Request, pro: bool) -> list[Tool]:
         choice = request.choice
         if not request.tools.sent or choice.mode == "none":
             return []
-        key = (digest(request.raw_fields["tools"]), request.dialect, request.beta, pro)
+        key = (request.tools.key, request.beta, pro)
         tools = self._tools.get(key)
         if tools is None:
-            tools = _tools(request, pro)
+            tools = tools_of(request, pro)
             self._tools.put(key, tools, len(tools))
         if choice.mode == "named":
             name = digest(choice.name)
@@ -93,7 +86,7 @@ class Outliner:
     def _parts(
         self, request: Request, sent: list[Entry], pro: bool, with_reasoning: bool
     ) -> tuple[list[Part], list[Part]]:
-        outside = request.system if request.dialect.system else ""
+        outside = system_text(request, None) if request.dialect.system else ""
         system = [self._system_part(OUTSIDE, outside)] if outside else []
         if len(sent) < MIN_ELEMENTS:
             done = _Done([], [], system, [])
@@ -127,15 +120,16 @@ class Outliner:
                 else:
                     rest = _add_results(history, request, entry)
                 if len(answered) == len(calls):
-                    if answered != calls:
-                        _sort_results(history, answered, calls)
+                    if len(calls) > 1:
+                        _sort_step(
+                            history, calls, answered, pro or request.dialect.turn_spans_items
+                        )
                     calls, answered = [], []
                 if rest:
                     history.append(rest)
             elif role == "user":
-                # Cheaper than `_VOLATILE`, as every user message comes this way.
-                text = bytes(entry.rewritten or request.elements[index]).translate(None, _HEX)
-                history.append(Part("user", index, entry.digest, digest(text)))
+                gist = _user_gist(entry.rewritten or request.elements[index])
+                history.append(Part("user", index, entry.digest, gist))
             elif role == "system":
                 self._add_system(done, request, entry, pro)
             else:
@@ -149,12 +143,12 @@ class Outliner:
 
     def _add_system(self, done: _Done, request: Request, entry: Entry, pro: bool) -> None:
         """Flash has only its first system text ahead of the tools. Pro moves all of them there."""
-        if entry.digest == _EMPTY:
-            return
-        if gist := self._gists.get(entry.digest):
+        if request.dialect.name == "chat" and (gist := self._gists.get(entry.digest)):
             part = Part("system", entry.index, entry.digest, gist)
         else:
-            part = self._system_part(entry.index, system_text(request.texts(entry)))
+            part = self._system_part(entry.index, system_text(request, entry))
+        if part.digest == _EMPTY:
+            return
         if pro:
             item = request.item(entry)
             ahead = request.dialect.role(item, True) == "system"
@@ -167,7 +161,7 @@ class Outliner:
         whole = digest(text)
         gist = self._gists.get(whole)
         if gist is None:
-            gist = digest(_VOLATILE.sub("", text)) if len(text) <= MAX_SEARCHED_CHARS else whole
+            gist = digest(VOLATILE.sub("", text)) if len(text) <= MAX_SEARCHED_CHARS else whole
             self._gists.put(whole, gist)
         return Part("system", index, whole, gist)
 
@@ -178,6 +172,16 @@ def reply_tag(turn: Turn) -> tuple[bytes, bool]:
         call = turn.calls[-1]
         return call_digest(call.name, call.arguments) + digest(call.id), len(call.id) >= 16
     return said_digest(turn.text), len(turn.text) >= 64
+
+
+def _last_turn(history: list[Part]) -> int:
+    start = len(history)
+    for at in reversed(range(start)):
+        if history[at].kind in _ASSISTANT_KINDS:
+            start = at
+        elif start < len(history):
+            break
+    return start
 
 
 def _last_tag(sent: list[Entry]) -> bytes:
@@ -203,52 +207,9 @@ def _take_over(done: _Done, earlier: _Done, sent: list[Entry]) -> None:
         done.system += [part for part in earlier.system if 0 <= part.index < sent[kept].index]
 
 
-def _settings(reading: Reading, model: bytes) -> Settings:
-    request = reading.request
-    fields, dialect = request.fields, request.dialect
-    level: Effort = "off"
-    switch: Switch = ""
-    if request.thinking:
-        effort = request.effort
-        level = _LEVELS.get(effort, "high") if type(effort) is str else "high"
-    elif request.silenced:
-        switch = "tool_choice"
-    elif dialect.has_thinking_switch and fields.get("thinking"):
-        switch = "thinking"
-    else:
-        switch = "effort" if request.effort else "model"
-    if dialect.name == "messages":
-        user = nested(fields, ("metadata", "user_id"))
-    else:
-        user = fields.get("user_id") or (dialect.name == "responses" and fields.get("user"))
-    output, path = b"", dialect.output_format
-    if path and path[0] in fields:
-        wanted = nested(fields, path)
-        if nested(wanted, ("type",)) not in (None, "text"):
-            output = digest(encode([wanted["type"], wanted.get("schema"), reading.instruction]))
-    narrowed = request.choice.mode in ("none", "named")
-    return Settings(model, level, switch, narrowed, digest(str(user)) if user else b"", output)
-
-
-def _tools(request: Request, pro: bool) -> list[Tool]:
-    dialect, tools = request.dialect, []
-    strict_counts = request.beta if dialect.name == "chat" else dialect.name == "responses"
-    defers = dialect.name == "messages" and not pro
-    for index, tool in enumerate(request.tools.sent):
-        for function in (dialect.functions(tool) or ()) if type(tool) is dict else ():
-            node, group = function.node, function.namespace
-            if defers and node.get("defer_loading"):
-                continue
-            name = str(node.get("name"))
-            shown = [
-                name,
-                group and [group.get("name"), None if pro else group.get("description")],
-                node.get("type") != "custom" and (node.get("description") or ""),
-                node.get(dialect.schema) or {},
-                strict_counts and node.get("strict") is True,
-            ]
-            tools.append(Tool(index, digest(encode(shown)), digest(name), digest(_sorted(shown))))
-    return tools
+def _user_gist(text: bytes | memoryview) -> bytes:
+    """Cruder than `VOLATILE` and far cheaper, as every user message comes this way."""
+    return digest(bytes(text).translate(None, _HEX)) if len(text) <= MAX_SEARCHED_CHARS else b""
 
 
 def _add_calls(history: list[Part], request: Request, entry: Entry) -> None:
@@ -274,11 +235,19 @@ def _add_results(history: list[Part], request: Request, entry: Entry) -> Part | 
         history.append(Part("result", entry.index, digest(text), b"", len(text)))
     if not (rest := "\n\n".join(texts_in(item.get("content"))).encode()):
         return None
-    return Part("user", entry.index, digest(rest), digest(rest.translate(None, _HEX)))
+    return Part("user", entry.index, digest(rest), _user_gist(rest))
 
 
-def _sort_results(history: list[Part], ids: list[str | None], calls: list[str | None]) -> None:
-    """The host puts results in the order of their calls."""
-    order = {call: place for place, call in enumerate(calls)}
-    pairs = zip(ids, history[-len(ids) :], strict=True)
-    history[-len(ids) :] = [part for _, part in sorted(pairs, key=lambda p: order.get(p[0], 0))]
+def _sort_step(
+    history: list[Part], calls: list[str | None], results: list[str | None], by_id: bool
+) -> None:
+    """Results follow the order of their calls. On Pro and on Responses, that is by id."""
+    wanted = sorted(calls, key=str) if by_id else calls
+    rank = {call_id: place for place, call_id in enumerate(wanted)}
+    for kind, ids in (("call", calls), ("result", results)):
+        if ids != wanted:
+            places = (at for at in reversed(range(len(history))) if history[at].kind == kind)
+            slots = sorted(islice(places, len(ids)))
+            ranked = sorted((rank.get(each, 0), at) for each, at in zip(ids, slots, strict=False))
+            for slot, part in zip(slots, [history[at] for _, at in ranked], strict=True):
+                history[slot] = part

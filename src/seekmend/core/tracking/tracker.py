@@ -5,7 +5,7 @@ from threading import Lock
 
 from seekmend.core.record import Record
 from seekmend.core.tracking.digests import keyed, pack
-from seekmend.core.tracking.event import Event
+from seekmend.core.tracking.event import Event, believable
 from seekmend.core.tracking.follower import Follower
 from seekmend.core.tracking.outliner import Outliner, reply_tag
 from seekmend.core.tracking.visit import Visit
@@ -30,7 +30,7 @@ class Tracker:
 
     def observe(self, record: Record) -> Event:
         reading, reply, findings = record.reading, record.reply, record.findings
-        usage = reply.usage if reply else None
+        usage = believable(reply.usage) if reply else None
         own = reply.findings if reply else []
         digests = b""
         with self._lock:
