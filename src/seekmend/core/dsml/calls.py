@@ -135,7 +135,7 @@ def _arguments(invoke: Invoke, schema: Any) -> str:
         raise ValueError("not an object")
     if len(arguments) == 1:
         [(name, value)] = arguments.items()
-        if name in _WRAPPERS and not _declarations(schema, name):
+        if name in _WRAPPERS and not declarations(schema, name):
             inner = value if isinstance(value, str) else text[text.index(":") + 1 : -1]
             if "object" in _types_of(inner):
                 return inner.strip()
@@ -163,14 +163,14 @@ def _types_of(text: str) -> set[str]:
 
 def _named_types(schema: Any, name: str) -> set[str]:
     named: set[str] = set()
-    for declaration in _declarations(schema, name):
+    for declaration in declarations(schema, name):
         for part in _parts(declaration, schema):
             kinds = part.get("type")
             named.update(map(str, kinds if isinstance(kinds, list) else [kinds] if kinds else []))
     return named
 
 
-def _declarations(schema: Any, name: str) -> list[Any]:
+def declarations(schema: Any, name: str) -> list[Any]:
     tables = (part.get("properties") for part in _parts(schema, schema))
     return [table[name] for table in tables if isinstance(table, dict) and name in table]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from seekmend.core.dsml.calls import _declarations as declarations
+from seekmend.core.dsml.calls import declarations
 from seekmend.core.wire import canonical, decode
 
 NOT_JSON: Any = object()
