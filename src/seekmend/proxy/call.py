@@ -13,6 +13,7 @@ from seekmend import store
 from seekmend.core.exchange import Ending, Exchange, Head, UpstreamError, Whole
 from seekmend.core.routes import beta_path
 from seekmend.core.streams.failures import KEEP_ALIVE
+from seekmend.proxy.direct import Source
 from seekmend.proxy.headers import end_to_end
 from seekmend.proxy.relay import check_redirect
 from seekmend.proxy.silence import Flow, Silence
@@ -40,7 +41,7 @@ class Call:
         "exchange",
     )
     exchange: Exchange
-    _source: aiohttp.ClientResponse
+    _source: Source
 
     def __init__(
         self,
@@ -85,7 +86,7 @@ class Call:
         path = beta_path(path) if to_beta else path
         source = self._source = await self._upstream.post(path, self._query, self._headers, body)
         if 300 <= source.status < 400:
-            check_redirect(self._request, source)
+            check_redirect(self._request, source, self._upstream.origin)
         return Head(source.status, source.headers.get(hdrs.CONTENT_TYPE, ""))
 
     async def read(self) -> bytes:

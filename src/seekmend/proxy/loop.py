@@ -17,6 +17,7 @@ from seekmend.proxy.terminal import Terminal
 T = TypeVar("T")
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_REUSED_BYTES = 4 * 2**20
 
 
 def run_loop(main: Coroutine[Any, Any, T]) -> T:
@@ -25,6 +26,15 @@ def run_loop(main: Coroutine[Any, Any, T]) -> T:
     import uvloop
 
     return uvloop.run(main)
+
+
+def _tune_memory() -> None:
+    # Traffic makes few cycles, so the collector need not walk the modules again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # glibc would hand each long body's pages back to the kernel, and fault them in again for the
+    # next. Freeing one large block raises its threshold for that: see M_MMAP_THRESHOLD.
+    bytes(_REUSED_BYTES)
 
 
 async def serve_until_stopped(
@@ -49,9 +59,7 @@ async def serve_until_stopped(
     observer = Observer(settings, terminal=terminal, board=board)
     with suppress(asyncio.CancelledError):
         async with serving(settings, observer=observer, listener=listener) as proxy:
-            # Traffic makes few cycles, so the collector need not walk the modules again and again.
-            gc.freeze()
-            gc.set_threshold(20_000)
+            _tune_memory()
             if greeting:
                 print(greeting, file=sys.stderr)
             await stopping.wait()

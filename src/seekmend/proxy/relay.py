@@ -8,21 +8,22 @@ from yarl import URL
 from seekmend.core.exchange import UpstreamError
 from seekmend.core.keys import carries_key
 from seekmend.proxy.bodies import say_continue
+from seekmend.proxy.direct import Source
 from seekmend.proxy.headers import end_to_end
 from seekmend.proxy.lending import TOKEN_HEADER
 from seekmend.proxy.silence import Flow, Silence
 from seekmend.proxy.upstream import Upstream
 
 
-def check_redirect(request: web.BaseRequest, source: aiohttp.ClientResponse) -> None:
+def check_redirect(request: web.BaseRequest, source: Source, origin: URL) -> None:
     """The proxy follows no redirect. A client does, and drops only `Authorization` on the way."""
     names = {name.lower() for name in request.headers} - {"authorization"}
     if any(carries_key(name) or name == TOKEN_HEADER for name in names):
         try:
-            target = source.url.join(URL(source.headers.get(hdrs.LOCATION, ""))).origin()
+            target = origin.join(URL(source.headers.get(hdrs.LOCATION, ""))).origin()
         except ValueError:
             target = None
-        if target != source.url.origin():
+        if target != origin:
             raise UpstreamError("The upstream redirects to another host, which would get the key.")
 
 
@@ -41,7 +42,7 @@ async def relay(
     silence.flows.add(flow)
     try:
         if 300 <= source.status < 400:
-            check_redirect(request, source)
+            check_redirect(request, source, upstream.origin)
         passed = end_to_end(source.headers, decoded=False)
         response = web.StreamResponse(status=source.status, headers=passed)
         await response.prepare(request)

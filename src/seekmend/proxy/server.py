@@ -25,9 +25,9 @@ from seekmend.proxy.health import ALIVE, Health
 from seekmend.proxy.lending import TOKEN_HEADER, Lender
 from seekmend.proxy.observer import Observer
 from seekmend.proxy.relay import relay
-from seekmend.proxy.settings import ProxySettings
+from seekmend.proxy.settings import MAX_HEADER_BYTES, ProxySettings
 from seekmend.proxy.silence import Silence
-from seekmend.proxy.upstream import MAX_HEADER_BYTES, Upstream
+from seekmend.proxy.upstream import Upstream
 from seekmend.store import Store, open_store
 
 BACKLOG = 2048
@@ -164,6 +164,7 @@ async def serving(
             access_log=None,
             logger=_silent_logger(),
             auto_decompress=False,
+            read_bufsize=2**20,
             max_field_size=MAX_HEADER_BYTES,
         )
         stack.push_async_callback(web_server.shutdown, 0.05)

@@ -16,6 +16,7 @@ HEADER_TIMEOUT_MS = 3_600_000
 IDLE_TIMEOUT_MS = 960_000
 #: Above DeepSeek's 48 MiB, so that the upstream stays the judge of what it could take.
 MAX_BODY_BYTES = 64 * 2**20
+MAX_HEADER_BYTES = 2**16
 
 
 class ProxySettings(Struct, frozen=True, kw_only=True):

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Callable
 
-import aiohttp
 from aiohttp import web
+
+from seekmend.proxy.direct import Source
 
 KEEP_ALIVE_SECONDS = 1.0
 
@@ -14,7 +15,7 @@ class Flow:
 
     __slots__ = ("holding", "keep_alive", "quiet", "request", "source")
 
-    def __init__(self, request: web.BaseRequest, source: aiohttp.ClientResponse) -> None:
+    def __init__(self, request: web.BaseRequest, source: Source) -> None:
         self.request = request
         self.source = source
         #: Ticks since a chunk came. The mover sets it back to 0.

@@ -10,6 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp import hdrs
+from aiohttp.http import HttpProcessingError
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -17,14 +18,15 @@ from seekmend.core.errors import InputError
 from seekmend.core.exchange import UpstreamError
 from seekmend.core.profiles import Profile, is_loopback
 from seekmend.core.routes import upstream_paths
-from seekmend.proxy.settings import ProxySettings
+from seekmend.proxy.direct import DirectPosts, Source
+from seekmend.proxy.settings import MAX_HEADER_BYTES, ProxySettings
 
 CONNECT_SECONDS = 30
 #: OpenSSL itself reads SSL_CERT_FILE and SSL_CERT_DIR.
 CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
-MAX_HEADER_BYTES = 2**16
 
 _UNSAID = frozenset({hdrs.ACCEPT, hdrs.ACCEPT_ENCODING, hdrs.CONTENT_TYPE, hdrs.USER_AGENT})
+_FAILURES = (aiohttp.ClientError, OSError, HttpProcessingError)
 _CAUSES: tuple[tuple[type[BaseException], str], ...] = (
     (aiohttp.ClientConnectorCertificateError, "Its TLS certificate is not trusted."),
     (aiohttp.ClientSSLError, "The TLS handshake failed."),
@@ -39,44 +41,48 @@ _CAUSES: tuple[tuple[type[BaseException], str], ...] = (
 class Upstream:
     def __init__(self, settings: ProxySettings, profile: Profile) -> None:
         url = URL(settings.upstream)
-        self._origin = str(url.origin())
+        self.origin = url.origin()
         self._base = url.raw_path.rstrip("/").removesuffix("/chat/completions")
         self._official = profile.official
         self._seconds = settings.header_timeout_ms / 1000
         self._proxy = _http_proxy(url)
         self._urls = lru_cache(128)(self._urls_for)
         connector = aiohttp.TCPConnector(limit=0, ssl=_tls() if url.scheme == "https" else True)
+        timeout = aiohttp.ClientTimeout(sock_connect=min(CONNECT_SECONDS, self._seconds))
+        self._direct = DirectPosts(connector, self.origin, timeout, self._seconds)
         self._session = aiohttp.ClientSession(
             connector=connector,
-            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+            timeout=timeout,
             cookie_jar=aiohttp.DummyCookieJar(),
             max_field_size=MAX_HEADER_BYTES,
+            skip_auto_headers=_UNSAID,
         )
 
     async def close(self) -> None:
         await self._session.close()
 
-    async def post(
-        self, path: str, query: str, headers: CIMultiDict[str], body: bytes
-    ) -> aiohttp.ClientResponse:
+    async def post(self, path: str, query: str, headers: CIMultiDict[str], body: bytes) -> Source:
         """A request in one of the dialects. Its reply is decompressed."""
-        urls = self._urls(path, query)
-        response = await self._request("POST", urls[0], headers, body, decoded=True)
-        if response.status != 404 or len(urls) == 1:
-            return response
-        # Hosts differ on /v1. If neither path is known, the first refusal is the one to show.
-        unwanted = response
+        urls, send = self._urls(path, query), self._post if self._proxy else self._direct.post
+        headers[hdrs.ACCEPT_ENCODING] = "gzip, deflate"
         try:
-            other = await self._request("POST", urls[1], headers, body, decoded=True)
-            if other.status not in (404, 405):
-                response = other
-                if other.status == 200:
-                    urls.reverse()
-            else:
-                unwanted = other
-        finally:
-            unwanted.close()
-        return response
+            source = await send(urls[0], headers, body)
+            if source.status != 404 or len(urls) == 1:
+                return source
+            # Hosts differ on /v1. If neither path is known, the first refusal is the one to show.
+            unwanted, second = source, urls[1]
+            try:
+                other = await send(second, headers, body)
+                source, unwanted = (
+                    (source, other) if other.status in (404, 405) else (other, source)
+                )
+            finally:
+                unwanted.close()
+        except _FAILURES as error:
+            raise self._explained(error) from None
+        if source.status == 200:
+            urls[:] = [second]
+        return source
 
     async def relay(
         self,
@@ -85,38 +91,44 @@ class Upstream:
         query: str,
         headers: CIMultiDict[str],
         body: AsyncIterable[bytes] | None,
-    ) -> aiohttp.ClientResponse:
+    ) -> Source:
         """Any other request. Both bodies stay as they are."""
-        return await self._request(method, self._urls(path, query)[0], headers, body, decoded=False)
+        try:
+            return await self._request(method, self._urls(path, query)[0], headers, body, False)
+        except _FAILURES as error:
+            raise self._explained(error) from None
 
     def _urls_for(self, path: str, query: str) -> list[URL]:
         paths = upstream_paths(self._base, path, official=self._official)
         ending = f"?{query}" if query else ""
-        return [URL(self._origin + each + ending, encoded=True) for each in paths]
+        return [URL(f"{self.origin}{each}{ending}", encoded=True) for each in paths]
+
+    async def _post(self, url: URL, headers: CIMultiDict[str], body: bytes) -> Source:
+        return await self._request("POST", url, headers, body, True)
 
     async def _request(
-        self, method: str, url: URL, headers: CIMultiDict[str], body: object, *, decoded: bool
-    ) -> aiohttp.ClientResponse:
-        try:
-            async with asyncio.timeout(self._seconds):
-                return await self._session.request(
-                    method,
-                    url,
-                    headers=headers,
-                    data=body,
-                    proxy=self._proxy,
-                    allow_redirects=False,
-                    auto_decompress=decoded,
-                    skip_auto_headers=None if decoded else _UNSAID,
-                )
-        except (aiohttp.ClientError, OSError) as error:
-            # The error's own text can hold the URL, and so a key.
-            cause = next((text for kind, text in _CAUSES if isinstance(error, kind)), None)
-            if cause is None and isinstance(error, TimeoutError):
-                message = f"The upstream sent no headers within {self._seconds:g} s."
-                raise UpstreamError(message, timed_out=True) from None
-            cause = cause or "It broke off before its headers."
-            raise UpstreamError(f"The connection to the upstream failed. {cause}") from None
+        self, method: str, url: URL, headers: CIMultiDict[str], body: object, decompress: bool
+    ) -> Source:
+        async with asyncio.timeout(self._seconds):
+            response = await self._session.request(
+                method,
+                url,
+                headers=headers,
+                data=body,
+                proxy=self._proxy,
+                allow_redirects=False,
+                auto_decompress=decompress,
+            )
+        return Source(response.status, response.headers, response.content, response.close)
+
+    def _explained(self, error: Exception) -> UpstreamError:
+        """In our own words: the error's text can hold the URL, and so a key."""
+        cause = next((text for kind, text in _CAUSES if isinstance(error, kind)), None)
+        if cause is None and isinstance(error, TimeoutError):
+            message = f"The upstream sent no headers within {self._seconds:g} s."
+            return UpstreamError(message, timed_out=True)
+        cause = cause or "It sent no HTTP reply."
+        return UpstreamError(f"The connection to the upstream failed. {cause}")
 
 
 def _http_proxy(url: URL) -> URL | None:

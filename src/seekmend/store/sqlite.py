@@ -19,7 +19,7 @@ INLINE_VALUE_BYTES = 256 * 2**10
 INLINE_KEYS = 2000
 MAX_DEBT = 3
 CACHE_BYTES = 8 * 2**20
-CACHE_FROM_KEYS = 5  # fewer are read faster than the cache is checked and filled
+CACHE_FROM_KEYS = 13  # fewer are read faster than the cache is checked and filled
 
 
 class SqliteStore:
