@@ -160,6 +160,16 @@ async def test_a_host_gets_its_own_field_back(start, fake_deepseek, stream, prof
     assert fake_deepseek.requests[-1].json["messages"][1]["reasoning"] == "I should read a."
 
 
+async def test_reasoning_under_a_name_that_the_host_ignores_is_copied(start, fake_deepseek):
+    fake_deepseek.script, fake_deepseek.faults = [read("a")], ["reasoning-field"]
+    proxy, agent = await start(profile=SELF_HOSTED), Agent(keeps=True)
+    await proxy.turn(agent)
+    agent.history[1]["reasoning_content"] = agent.history[1].pop("reasoning")
+    await proxy.turn(agent)
+    assert fake_deepseek.requests[-1].json["messages"][1]["reasoning"] == "I should read a."
+    assert proxy.records[-1].restored == 1
+
+
 @every_dialect
 async def test_old_reasoning_gives_way_to_a_full_context(start, fake_deepseek, dialect):
     fake_deepseek.script = [read("a", "long " * 4000), "Done.", read("b"), read("c"), "Done."]

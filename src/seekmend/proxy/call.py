@@ -169,7 +169,7 @@ class Call:
             data += exchange.close(how)
             if exchange.due:
                 await exchange.remember()
-            if how != "closed" and not exchange.ends_with_error:
+            if how != "closed" and not exchange.ends_clearly:
                 await response.write(data)
                 raise ConnectionResetError
             await response.write_eof(data)

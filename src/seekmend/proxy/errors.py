@@ -16,5 +16,6 @@ class Refused(Exception):
 
     def response(self, path: str) -> web.Response:
         dialect = dialect_at(path)
-        body = error_body(dialect.name if dialect else "chat", self.code, f"seekmend: {self}")
+        name = dialect.name if dialect else "chat"
+        body = error_body(name, self.code, f"seekmend: {self}", status=self.status)
         return web.Response(status=self.status, body=body, content_type="application/json")

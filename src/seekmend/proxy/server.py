@@ -97,7 +97,7 @@ class Proxy:
         try:
             return await call.serve(exchange, body)
         finally:
-            self._observer.observe(exchange.finish())
+            self._observer.observe(exchange.finish(), len(body))
 
     async def _own_page(self, request: web.BaseRequest, path: str) -> web.Response:
         self._guard.check_not_a_page(request, but_ours=True)
@@ -112,6 +112,7 @@ class Proxy:
             return web.Response(status=204)
         if not trusted:
             raise Refused(401, "ACCESS_TOKEN_NEEDED", "open the page as /?token=ACCESS_TOKEN")
+        self._observer.catch_up()
         page = await self._observer.board.get(path, dict(request.query))
         return web.Response(body=page[0], headers=page[1]) if page else web.Response(status=404)
 

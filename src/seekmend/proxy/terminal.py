@@ -1,6 +1,5 @@
 """What the proxy prints: a line a request, and each finding once a conversation."""
 
-import asyncio
 import os
 import sys
 import time
@@ -13,8 +12,6 @@ from seekmend.core.redact import printable
 from seekmend.core.tracking import Event
 from seekmend.reports.live import finding_line
 
-#: Lines are written together, at most this much later.
-FLUSH_SECONDS = 0.1
 MAX_FINDINGS = 12
 _MAX_NAME = 60
 _COLOURS = {"error": "red", "warning": "yellow", "info": "cyan", "mended": "green"}
@@ -31,9 +28,8 @@ class Terminal:
         self._second, self._clock = 0, ""
 
     def say(self, line: str) -> None:
-        if not self._lines:
-            asyncio.get_running_loop().call_later(FLUSH_SECONDS, self.flush)
         self._lines.append(line)
+        self.flush()
 
     def flush(self) -> None:
         lines, self._lines = self._lines, []
@@ -42,6 +38,7 @@ class Terminal:
                 sys.stderr.write("\n".join(lines) + "\n")
 
     def show(self, event: Event) -> None:
+        """It is written by the next `flush`."""
         line = (
             f"{self._time()} {event.status} {event.dialect} {printable(event.model[:_MAX_NAME])} "
             f"{event.seconds:.2f}s [{event.conversation} #{event.turn}]"
@@ -53,21 +50,23 @@ class Terminal:
             line += f" cache {usage.cache_hit * 100 // usage.prompt}%"
         if event.attempts > 1:
             line += f" tries {event.attempts}"
-        self.say(line)
+        self._lines.append(line)
         for finding in event.fresh[:MAX_FINDINGS]:
             self._show_finding(finding)
         if len(event.fresh) > MAX_FINDINGS:
-            self.say(f"  and {len(event.fresh) - MAX_FINDINGS} more, which the page lists")
+            self._lines.append(
+                f"  and {len(event.fresh) - MAX_FINDINGS} more, which the page lists"
+            )
 
     def show_passed(self, method: str, path: str, status: int, note: str) -> None:
         self.say(printable(f"{self._time()} {status} {method} {path[:_MAX_NAME]} {note}".rstrip()))
 
     def _show_finding(self, finding: Finding) -> None:
         label = self._labels["mended" if finding.mend else finding.severity]
-        self.say(f"  {label} {finding_line(finding)}")
+        self._lines.append(f"  {label} {finding_line(finding)}")
         if finding.code not in self._hinted:
             self._hinted.add(finding.code)
-            self.say(f"    at fault: {finding.party}. What to do: {finding.hint}")
+            self._lines.append(f"    at fault: {finding.party}. What to do: {finding.hint}")
 
     def _time(self) -> str:
         second = int(time.time())

@@ -115,7 +115,7 @@ class Call(ABC):
             data = exchange.feed(chunk) if chunk else exchange.close(how)
             if exchange.due:
                 await exchange.remember()
-        if not data and self._failure and not exchange.ends_with_error:
+        if not data and self._failure and not exchange.ends_clearly:
             raise self._failure
         return data
 

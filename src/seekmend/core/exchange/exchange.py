@@ -54,8 +54,8 @@ class Exchange:
         self.due = False
         #: The stream has ended properly, so nothing more is needed from the upstream.
         self.finished = False
-        #: A broken stream was closed with an error event. If not, the break has to be passed on.
-        self.ends_with_error = False
+        #: The client can tell how the stream ended. If not, a break has to be passed on as one.
+        self.ends_clearly = False
         self._host = host
         self._port = port
         self._dialect = dialect
@@ -210,12 +210,7 @@ class Exchange:
         stream = self._stream
         if stream is None:
             return chunk
-        try:
-            data = stream.feed(chunk)
-        except Exception as error:
-            self._rule_failed(error)
-            self._stream = None
-            return chunk
+        data = stream.feed(chunk)
         if self.record.first_token is None and stream.started:
             self.record.first_token = self.elapsed()
         if stream.ended:
@@ -230,7 +225,7 @@ class Exchange:
         data = stream.close(how)
         self._note_end(stream)
         self._stream = None
-        self.ends_with_error = bool(data) or stream.reply.complete
+        self.ends_clearly = stream.notes.mends or stream.reply.complete
         return data
 
     def _note_end(self, stream: ReplyStream) -> None:
@@ -302,5 +297,5 @@ class Exchange:
 
     def _own_error(self, status: int, finding: Finding) -> Whole:
         self.record.findings.append(finding)
-        body = error_body(self.record.dialect, finding.code, diagnosis([finding]))
+        body = error_body(self.record.dialect, finding.code, diagnosis([finding]), status=status)
         return Whole(status, body, own=True)

@@ -1,12 +1,15 @@
 """Putting remembered reasoning back into a history, and rescuing one that has none."""
 
+from msgspec import Raw
+from msgspec.structs import replace
+
 from seekmend.core.reasoning.memory import FILL, TRIM, Memory, pack, unpack
 from seekmend.core.reasoning.thread import PastTurn, Thread, identify
 from seekmend.core.request.entry import CallFacts, Entry, call_digest, said_digest
 from seekmend.core.request.view import Request
 from seekmend.core.rules import reasoning as rule
 from seekmend.core.streams.reply import Turn
-from seekmend.core.wire import Json, digest
+from seekmend.core.wire import Json, digest, encode
 
 #: Keys, and the value to keep under them.
 Write = tuple[list[bytes], bytes]
@@ -16,11 +19,12 @@ _ANY_FIELD = (_OFFICIAL_FIELD, "reasoning", "reasoning_details")
 
 
 class Restorer:
-    __slots__ = ("_asked", "filled", "request", "restored", "thread")
+    __slots__ = ("_asked", "_thinking", "filled", "request", "restored", "thread")
 
     def __init__(self, request: Request, thread: Thread) -> None:
         self.request = request
         self.thread = thread
+        self._thinking = request.thinking
         self._asked: list[PastTurn] = []
         #: The turns that `entries` gave their true reasoning, and those it gave a blank.
         self.restored: list[PastTurn] = []
@@ -28,7 +32,7 @@ class Restorer:
 
     def wanted(self, now: float) -> list[bytes]:
         """The keys to look up."""
-        thinking = self.request.thinking
+        thinking = self._thinking
         self._asked = [
             turn
             for turn in self.thread.turns
@@ -52,7 +56,9 @@ class Restorer:
     def entries(self) -> list[Entry]:
         """The history with all that is known put back."""
         request, turns = self.request, self.thread.turns
-        source, thinking, off = request.entries, request.thinking, request.setting.off
+        if not turns:
+            return request.entries
+        source, thinking, off = request.entries, self._thinking, request.setting.off
         may_restore, may_fill = rule.RESTORED.name not in off, rule.MISSING.name not in off
         trimmed = [at for at, turn in enumerate(turns) if turn.note == TRIM]
         first = trimmed[-1] + 1 if trimmed else 0
@@ -86,6 +92,8 @@ class Restorer:
         ]
 
     def lacking(self) -> list[PastTurn]:
+        if len(self.restored) + len(self.filled) == len(self.thread.turns):
+            return []
         return [turn for turn in rule.lacking(self.request, self.thread) if not turn.sent]
 
     def refused(self) -> list[PastTurn]:
@@ -127,7 +135,7 @@ class Restorer:
         text = memory.text if memory else None
         if not text and request.dialect.blank_reasoning:
             text = None
-        if text is not None and turn.reasoning == digest(text):
+        if memory and text is not None and self._is_in_place(turn, memory, digest(text)):
             text = None
         turn.sent, turn.restored = None, False
         if text is None and blank is None:
@@ -152,9 +160,22 @@ class Restorer:
             return
         item = items[0] if items else {}
         request.dialect.set_reasoning(item, text, tag, fields)
-        holder = request.entry(item, entries[0].index)
-        turn.sent = [holder, *[entry for entry in entries if entry not in holders]]
+        if request.dialect.turn_spans_items:
+            holder = request.entry(item, entries[0].index)
+        else:  # nothing else about the message has changed
+            encoded = Raw(encode(item))
+            holder = replace(entries[0], reasoning=digest(text), rewritten=encoded, shown=None)
+        others = [] if holders is entries else [each for each in entries if each not in holders]
+        turn.sent = [holder, *others]
         turn.weight += len(holder.rewritten or b"")
+
+    def _is_in_place(self, turn: PastTurn, memory: Memory, text: bytes) -> bool:
+        """Whether the client sent this very text, and not under a name that the host ignores."""
+        request = self.request
+        if turn.reasoning != text or request.setting.profile.official or not memory.field:
+            return turn.reasoning == text
+        item = request.item(request.entries[turn.start])
+        return item.get(memory.field) is not None or bool(item.get("reasoning_details"))
 
     def _own_reasoning(self, items: list[Json], fields: tuple[str, ...]) -> str | None:
         found = [self.request.dialect.reasoning(item, fields) for item in items]

@@ -21,8 +21,9 @@ from seekmend.core.reasoning.memory import Memory, store_key
 from seekmend.core.request.entry import ASSISTANT_SIDE, CallFacts, Entry
 from seekmend.core.wire import digest
 
-_KINDS = str.maketrans(string.ascii_lowercase + string.digits, "a" * 26 + "0" * 10) | dict.fromkeys(
-    map(ord, string.ascii_uppercase), ord("A")
+_KINDS = bytes.maketrans(
+    (string.ascii_lowercase + string.ascii_uppercase + string.digits).encode(),
+    b"a" * 26 + b"A" * 26 + b"0" * 10,
 )
 _TURN_BYTES = 900
 #: How many of its last turns a thread may give up in order to be continued.
@@ -34,9 +35,9 @@ def is_random(call: CallFacts) -> bool:
     text = (call.id or "").replace(call.name, "") if len(call.name) > 3 else call.id or ""
     if len(text) < 20:
         return False
-    kinds = text.translate(_KINDS)
-    switches = kinds.count("a0") + kinds.count("0a") + kinds.count("aA") + kinds.count("0A")
-    return switches + kinds.count("A0") >= 5 and len(set(text)) >= 11
+    count = text.encode().translate(_KINDS).count
+    switches = count(b"a0") + count(b"0a") + count(b"aA") + count(b"0A") + count(b"A0")
+    return switches >= 5 and len(set(text)) >= 11
 
 
 class Trail(Struct, frozen=True, gc=False):
@@ -82,10 +83,13 @@ def identify(
     scope: bytes, trail: Trail, said: bytes, calls: Sequence[CallFacts]
 ) -> tuple[Keys, Trail]:
     """The keys of a turn that follows this trail, and the trail after it."""
-    content = b"".join(sorted([call.digest for call in calls]))
+    digests, named, unique = [], [], bool(calls)
+    for call in calls:
+        digests.append(call.digest)
+        named.append(b"%b%b\0" % (call.digest, (call.id or "").encode()))
+        unique = unique and is_random(call)
+    content, ids = b"".join(sorted(digests)), b"".join(sorted(named))
     whole = digest(b"%bT%b/%b" % (trail.whole, said, content))
-    ids = b"".join(sorted([b"%b%b\0" % (call.digest, (call.id or "").encode()) for call in calls]))
-    unique = bool(calls) and all(map(is_random, calls))
     if unique:
         anchored = digest(ids)
     elif trail.anchored and not calls:
