@@ -1,11 +1,12 @@
 """What holds for any bytes at all. The seeded tests and the fuzzer share it."""
 
+import json
 import re
 from unittest.mock import patch
 
 from seekmend.core.errors import InputError
 from seekmend.core.options import Options
-from seekmend.core.streams import mend_whole, open_stream, runs
+from seekmend.core.streams import WHOLES, mend_whole, open_stream, runs
 from seekmend.core.streams.reply import DeclaredTool, Expected
 from seekmend.core.streams.saved import inspect_stream
 from seekmend.core.wire import decode, encode
@@ -19,7 +20,7 @@ def _run(dialect, chunks, expected):
     stream = open_stream(dialect, expected)
     out = [*map(stream.feed, chunks), stream.close("closed")]
     assert "SSE_UNREAD" not in repr(stream.reply.findings), stream.reply.findings
-    return b"".join(out), stream.reply
+    return b"".join(out), stream.reply, stream.notes.event + 1
 
 
 def _gist(reply):
@@ -28,22 +29,27 @@ def _gist(reply):
 
 def check_stream(dialect, data, cuts):
     chunks = [data[start:end] for start, end in zip([0, *cuts], [*cuts, len(data)], strict=True)]
-    out, reply = _run(dialect, chunks, MENDING)
+    by_event = re.split(rb"(?<=\n\n)", data)
+    out, reply, events_read = _run(dialect, chunks, MENDING)
     with patch.object(runs, "learn", lambda *_: None):
-        _, slowly = _run(dialect, [data], MENDING)
+        _, slowly, _ = _run(dialect, [data], MENDING)
     assert _gist(slowly) == _gist(reply), (slowly, reply)
-    assert _run(dialect, chunks, OBSERVING)[0] == data
-    _, received = _run(dialect, [out], OBSERVING)
-    if reply.complete:
+    assert _gist(_run(dialect, by_event, MENDING)[1]) == _gist(reply)
+    assert _run(dialect, chunks, OBSERVING)[0] == _run(dialect, by_event, OBSERVING)[0] == data
+    _, received, _ = _run(dialect, [out], OBSERVING)
+    if reply.complete and events_read >= data.count(b"data:"):
         assert [t.calls for t in received.turns] == [t.calls for t in reply.turns], out
     for turn in reply.turns:
         encode(turn)
         assert all(call.id and call.name for call in turn.calls)
+        if b"custom" not in data:
+            assert all(type(json.loads(call.arguments)) is dict for call in turn.calls)
     return out, reply
 
 
 def check_other_readers(dialect, data):
     status, out, reply = mend_whole(dialect, data, MENDING)
+    assert _gist(WHOLES[dialect](MENDING).mend(data)[2]) == _gist(reply)
     assert status == 200 or not reply.complete
     assert out is data or out.startswith(b"{")
     try:

@@ -38,6 +38,7 @@ ASSEMBLIES = {
     "some deltas, then all": [OPEN, call_chunk(A[:3]), call_chunk(A[3:6]), call_chunk(A)],
     "{} first": [call_chunk("{}", id="c1", name="read"), call_chunk(HEAD), call_chunk(REST)],
     "{} last": [call_chunk(A, id="c1", name="read"), call_chunk("{}")],
+    "an empty delta first": [call_chunk("", id="", name=""), OPEN, call_chunk(A)],
     "the call twice": [call_chunk(A, id="c1", name="read")] * 2,
     "the call at two indices": [call_chunk(A, id="c1", name="read", index=i) for i in (0, 1)],
     "arguments as an object": [call_chunk({"path": "a"}, id="c1", name="read")],
@@ -283,3 +284,16 @@ def test_an_undeclared_tool_is_only_reported():
     seen = streamed("chat", calling(A, "write").events("chat"), expecting(TOOLS))
     assert (seen.calls, seen.codes) == ([("write", {"path": "a"})], ["SSE_TOOL_UNDECLARED"])
     assert seen.reply.findings[0].subject == "write"
+
+
+def test_two_calls_of_one_tool_with_neither_id_nor_index():
+    events = chat(*(call_chunk(each, name="read", index=...) for each in (A, B)))
+    assert streamed("chat", events).calls == [READ_A, READ_B]
+
+
+@pytest.mark.parametrize("dialect", ["messages", "responses"])
+def test_a_call_that_is_opened_twice(dialect):
+    events = calling(A).events(dialect)
+    opener = next(at for at, each in enumerate(events) if b'"c1"' in each)
+    events.insert(opener, events[opener])
+    assert streamed(dialect, events).calls == [READ_A]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from seekmend.core.streams import mend_whole, notes, open_stream, outbox, stream
+from seekmend.core.streams import mend_whole, notes, open_stream, outbox, reader
 from seekmend.core.streams.reply import Usage
 from tests.core.streams.client import expecting, pass_through, streamed, whole
 from tests.core.streams.upstream import DIALECTS, DONE, Said, call_chunk, chat, chunk, event
@@ -231,7 +231,7 @@ def test_what_waits_is_joined_past_a_size(dialect, monkeypatch):
 
 
 def test_an_endless_event_or_call_is_an_error(monkeypatch):
-    monkeypatch.setattr(stream, "MAX_BYTES", 5000)
+    monkeypatch.setattr(reader, "MAX_BYTES", 5000)
     monkeypatch.setattr(notes, "MAX_BYTES", 5000)
     for chunks in [b"data: ", *[b"x" * 999] * 9], chat(*[call_chunk("x" * 999)] * 9):
         assert "SSE_TOO_LARGE" in streamed("chat", chunks).error

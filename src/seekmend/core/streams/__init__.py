@@ -8,6 +8,7 @@ docs/replies.md has the policy.
 """
 
 from seekmend.core.options import DialectName
+from seekmend.core.streams.chat.sound import sound_reply
 from seekmend.core.streams.chat.stream import ChatStream
 from seekmend.core.streams.chat.whole import WholeChat
 from seekmend.core.streams.codes import CODES
@@ -17,7 +18,7 @@ from seekmend.core.streams.reply import Expected, Reply
 from seekmend.core.streams.responses.stream import ResponsesStream
 from seekmend.core.streams.responses.whole import WholeResponse
 from seekmend.core.streams.stream import ReplyStream
-from seekmend.core.streams.whole import WholeReply
+from seekmend.core.streams.whole import OK, WholeReply
 
 __all__ = ["CODES", "STREAMS", "WHOLES", "ReplyStream", "mend_whole", "open_stream"]
 
@@ -39,4 +40,6 @@ def open_stream(dialect: DialectName, expected: Expected) -> ReplyStream:
 
 def mend_whole(dialect: DialectName, body: bytes, expected: Expected) -> tuple[int, bytes, Reply]:
     """The status and body to send for a reply of status 200: `body` itself if nothing changed."""
+    if dialect == "chat" and (reply := sound_reply(body, expected)):
+        return OK, body, reply
     return WHOLES[dialect](expected).mend(body)

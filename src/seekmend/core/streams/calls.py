@@ -42,8 +42,12 @@ class Fragments:
         may_be = last.rstrip()[-1:] in ("}", "")  # Spares a parse for every delta.
         return self.custom or (may_be and type(parsed(self.text)) is dict)
 
+    def is_opened_again(self, id: object) -> bool:
+        return bool(id) and id == self.id and not self.closed
+
     def as_call(self) -> Call:
-        return Call(well_formed(self.id), well_formed(self.name), self.text, self.namespace)
+        namespace = self.namespace and well_formed(self.namespace)
+        return Call(well_formed(self.id), well_formed(self.name), self.text, namespace)
 
 
 class UnusableError(Exception):
@@ -135,7 +139,7 @@ def _read(call: Call, fragments: Fragments, tool: DeclaredTool | None, notes: No
     value = parsed(call.arguments)
     if fragments.stated and fragments.pieces:
         value = _compare(call, value, well_formed("".join(fragments.pieces)), notes)
-    if value is NOT_JSON or value is None:
+    if value is NOT_JSON or value in (None, ""):
         value = _respell(call, fragments, schema, notes)
     if type(value) is str and (inside := arguments.unquoted(value)):
         if not notes.report(codes.ARGUMENTS_WRAPPED, subject=call.name, mend="decoded the string"):
@@ -144,7 +148,7 @@ def _read(call: Call, fragments: Fragments, tool: DeclaredTool | None, notes: No
     if type(value) is not dict:
         if value is not NOT_JSON:
             _refuse(notes, codes.ARGUMENTS_NOT_OBJECT, call)
-    elif tool and ("arguments" in value or "input" in value):
+    elif tool and not value.keys().isdisjoint(arguments.WRAPPERS):
         inside = arguments.unwrapped(call.arguments, value, call.name, schema)
         mend = "took off the wrapper"
         if inside and notes.report(codes.ARGUMENTS_WRAPPED, subject=call.name, mend=mend):
@@ -171,7 +175,7 @@ def _compare(call: Call, value: Any, joined: str, notes: Notes) -> Any:
 
 
 def _respell(call: Call, fragments: Fragments, schema: Json, notes: Notes) -> Any:
-    if call.arguments.strip() in ("", "null"):
+    if call.arguments.strip() in ("", "null", '""'):
         text = None if schema.get("required") else "{}"
         code, message, mend = codes.ARGUMENTS_MALFORMED, "A call's arguments are empty.", "sent {}"
     elif text := arguments.without_resends(

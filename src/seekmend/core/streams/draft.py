@@ -140,7 +140,7 @@ class Draft:
         if ending.calls is not None:
             sent = [call for call, _ in ending.calls]
         turn.calls += [each.as_call() for each in native] if sent is None else sent
-        turn.finish = self.announcement if ending.announces else self.finish or None
+        turn.finish = self.announcement if ending.announces else well_formed(self.finish) or None
         if ending.failure and self.notes.mends:
             turn.finish = None
         self.record_text()
@@ -148,11 +148,12 @@ class Draft:
 
     def record_text(self) -> None:
         self.turn.text = well_formed(self.content.whole())
+        self.turn.reasoning_tag = well_formed(self.turn.reasoning_tag)
         if self.reasoning.size:
             self.turn.reasoning = well_formed(self.reasoning.whole())
 
     def _unknown_stop(self) -> Stop:
-        self.notes.report(codes.FINISH_UNKNOWN, subject=self.finish[:40])
+        self.notes.report(codes.FINISH_UNKNOWN, subject=self.finish)
         return STOPS.get(self.finish.lower(), "stop")
 
     def _judge(

@@ -5,12 +5,14 @@ from msgspec.structs import replace
 from seekmend.core.findings import Code, Finding, Severity
 from seekmend.core.streams import codes
 from seekmend.core.streams.reply import Expected
+from seekmend.core.streams.sse import well_formed
 
 MAX_FINDINGS = 200
-#: For one event, one channel's text, the calls, and what waits. `codes.TOO_LARGE` states the limits.
+#: For one event, one channel's text, the calls, and what waits. See `codes.TOO_LARGE`.
 MAX_BYTES = 32 * 2**20
 MAX_CALLS, MAX_CHOICES = 1024, 128
 
+_MAX_SUBJECT = 128
 _STRING_BYTES = 56
 _FAILED = "withheld any call and ended the turn with an error"
 
@@ -51,6 +53,7 @@ class Notes:
         severity: Severity | None = None,
     ) -> Finding | None:
         """The finding, or None if the user has switched its rule off."""
+        subject = well_formed(subject[:_MAX_SUBJECT])
         return self.add(code.at(self.path, message, subject=subject, mend=mend, severity=severity))
 
     def fail(self, code: Code, message: str = "", *, subject: str = "") -> Finding | None:

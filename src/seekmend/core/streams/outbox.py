@@ -60,6 +60,7 @@ class Outbox:
         self.renumbers = False
         self._notes, self._rewrite, self._numbered = notes, rewrite, numbered
         self._size = self._spans = 0
+        self._looked_at: tuple[Span, int] | None = None
 
     def put(self, event: Event, *, may_overtake: bool = False) -> None:
         self.last = event
@@ -91,6 +92,7 @@ class Outbox:
         return data
 
     def detach(self) -> None:
+        """Breaks the only cycle, so that a reply's memory goes back without the collector."""
         self.waiting.clear()
         self._rewrite = attrgetter("raw")
 
@@ -122,7 +124,10 @@ class Outbox:
         """Words do not wait for the `<` after them. A token such as ` <` is left in one piece."""
         [span] = event.spans
         end, passed = span.end, span.passed
-        if passed > span.start and any(map(str.isalnum, span.text.between(span.start, passed))):
+        if passed <= span.start or self._looked_at == (span, passed):
+            return
+        self._looked_at = span, passed
+        if any(map(str.isalnum, span.text.between(span.start, passed))):
             event.edited, self.renumbers = True, self._numbered
             span.end = passed
             self.ready.append(self._rewrite(event))

@@ -6,95 +6,103 @@ not match, or does not decode, is left to the full reader.
 """
 
 import re
-from bisect import bisect_left
 from io import BytesIO
 from itertools import islice
+from operator import itemgetter
 
 import msgspec
 
-#: Bounds the work that is lost when a batch turns out to hold something else.
-BATCH = 128
+#: A batch doubles while all of it matches, which bounds the work lost on one that does not.
+_FIRST_BATCH, _LARGEST_BATCH = 64, 512
 
 _STRING_VALUE = re.compile(rb'\s*:\s*("(?:[^"\\]++|\\.)*+")')
 _NUMBER = re.compile(rb'"sequence_number":\s*(\d{1,15})\b')
-_decode_string = msgspec.json.Decoder(str).decode
+decode_string = msgspec.json.Decoder(str).decode
 _decode_strings = msgspec.json.Decoder(list[str]).decode
-_FAULTS = (msgspec.DecodeError, UnicodeError)
+FAULTS = (msgspec.DecodeError, UnicodeError)
 
 
 class Run:
     """`number` is always the position in the stream of the first event to be read."""
 
-    __slots__ = ("_head", "_inside", "_tail")
+    __slots__ = ("_batch", "head", "inside", "is_numbered", "tail")
 
     def __init__(self, head: bytes, tail: bytes) -> None:
         #: Up to the string's opening quote, and from its closing quote, with those quotes.
-        self._head, self._tail = head, tail
-        self._inside = slice(len(head) - 1, 1 - len(tail))
+        self.head, self.tail = head, tail
+        #: The string of one event, with its quotes.
+        self.inside = slice(len(head) - 1, 1 - len(tail))
+        self.is_numbered, self._batch = False, _FIRST_BATCH
 
-    def one(self, chunk: bytes, number: int) -> str | None:
-        """The string, if the chunk is exactly one event of this run."""
-        if chunk.startswith(self._head) and chunk.endswith(self._tail):
-            try:
-                return _decode_string(chunk[self._inside])
-            except _FAULTS:
-                pass
-        return None
+    def move_to(self, number: int) -> None:
+        """Make `head`, `tail` and `inside` those of this event."""
 
-    def many(self, data: bytes, at: int, number: int, most: int) -> tuple[list[str], int]:
+    def read(self, data: bytes, at: int, number: int, most: int = 0) -> tuple[list[str], int]:
         """The strings of the events of this run that start at `at`, and where the last ends."""
-        head, tail = self._head, self._tail
+        self.move_to(number)
+        head, tail = self.head, self.tail
         if not data.startswith(head, at):
             return [], at
-        before, after = head.count(b"\n"), tail.count(b"\n")
-        inside = slice(len(head) - head.rfind(b"\n") - 1, -tail.find(b"\n") - 1)
+        before = head.count(b"\n")
+        stride = before + tail.count(b"\n")
+        inside = itemgetter(slice(len(head) - head.rfind(b"\n") - 1, -tail.find(b"\n") - 1))
         lines = BytesIO(data)
         lines.seek(at)
-        stride = before + after
-        strings = [line[inside] for line in islice(lines, before, most * stride, stride)]
-        if not data.startswith(events := self._rebuilt(strings, number), at):
-
-            def differs(last: int) -> bool:
-                return not data.startswith(self._rebuilt(strings[: last + 1], number), at)
-
-            del strings[bisect_left(range(len(strings) - 1), True, key=differs) :]
+        strings = list(map(inside, islice(lines, before, (most or self._batch) * stride, stride)))
+        events = self._rebuilt(strings, number)
+        if data.startswith(events, at):
+            self._batch = min(2 * self._batch, _LARGEST_BATCH)
+        else:
+            del strings[self._matching(strings, data, at, number) :]
             events = self._rebuilt(strings, number)
         try:
             texts = _decode_strings(b'["%b"]' % b'","'.join(strings))
-        except _FAULTS:
+        except FAULTS:
             return [], at
         return (texts, at + len(events)) if len(texts) == len(strings) else ([], at)
 
+    def _matching(self, strings: list[bytes], data: bytes, at: int, number: int) -> int:
+        """How many of the strings belong to the run, given that not all do."""
+        low, high = 0, len(strings)
+        middle = high - 1  # Most often, the chunk ends inside the last event.
+        while middle > low:
+            events = self._rebuilt(strings[low:middle], number + low)
+            if data.startswith(events, at):
+                low, at = middle, at + len(events)
+            else:
+                high = middle
+            middle = (low + high) // 2
+        return low
+
     def _rebuilt(self, strings: list[bytes], number: int) -> bytes:
-        return b"".join((self._head, (self._tail + self._head).join(strings), self._tail))
+        if not strings:
+            return b""
+        ends = strings.copy()
+        ends[0] = self.head + ends[0]
+        ends[-1] += self.tail
+        return (self.tail + self.head).join(ends)
 
 
 class NumberedRun(Run):
-    """Responses: each event also has the next sequence number, before or after its string."""
+    """Responses: each event also has the next sequence number, before or after its string.
+
+    A number with one more digit moves the string, fails to match, and so starts the next batch.
+    """
 
     __slots__ = ("_format", "_is_first", "_offset", "_pattern")
 
     def __init__(self, head: bytes, tail: bytes, offset: int) -> None:
         """Either `head` or `tail` has `%d` in the number's place."""
-        self._head, self._tail, self._offset = head, tail, offset
-        self._is_first = b"%d" in head
+        super().__init__(head, tail)
+        self.is_numbered, self._offset, self._is_first = True, offset, b"%d" in head
         self._pattern, self._format = head if self._is_first else tail, head + b"%b" + tail
 
-    def one(self, chunk: bytes, number: int) -> str | None:
-        self._move_to(number)
-        return Run.one(self, chunk, number)
-
-    def many(self, data: bytes, at: int, number: int, most: int) -> tuple[list[str], int]:
-        # A number with one more digit fails to match, and so starts the next batch.
-        self._move_to(number)
-        return Run.many(self, data, at, number, most)
-
-    def _move_to(self, number: int) -> None:
+    def move_to(self, number: int) -> None:
         if self._is_first:
-            self._head = self._pattern % (number + self._offset)
+            self.head = self._pattern % (number + self._offset)
         else:
-            self._tail = self._pattern % (number + self._offset)
-        self._inside = slice(len(self._head) - 1, 1 - len(self._tail))
+            self.tail = self._pattern % (number + self._offset)
+        self.inside = slice(len(self.head) - 1, 1 - len(self.tail))
 
     def _rebuilt(self, strings: list[bytes], number: int) -> bytes:
         first = number + self._offset
@@ -112,9 +120,12 @@ def learn(raw: bytes, key: str, text: str, number: int) -> Run | None:
     if not found or raw.find(quoted, found.end()) >= 0 or not raw.endswith(b"\n"):
         return None
     head, tail = raw[: found.start(1) + 1], raw[found.end(1) - 1 :]
-    run = Run(head, tail)
-    if run.one(raw, number) != text:
+    try:
+        if decode_string(found[1]) != text:
+            return None
+    except FAULTS:
         return None
+    run = Run(head, tail)
     if key != "delta" or b"%" in head + tail:
         return run
     if numbered := _NUMBER.search(head):

@@ -68,7 +68,7 @@ def _facts(reply: Reply, error: Json | None, show_text: bool) -> Json:
             function = {"name": call.name} | ({"arguments": call.arguments} if show_text else {})
             calls.append({"index": index, "id": call.id, "type": "function", "function": function})
     facts: Json = {
-        "finish_reasons": [sse.well_formed(turn.finish) for turn in reply.turns if turn.finish],
+        "finish_reasons": [turn.finish for turn in reply.turns if turn.finish],
         "content_chars": len(content),
         "reasoning_chars": len(reasoning),
         "tool_calls": calls,

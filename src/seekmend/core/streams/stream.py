@@ -1,33 +1,27 @@
-"""A streamed reply: bytes in, bytes out. A subclass for each dialect reads and writes events."""
+"""A streamed reply, from its events to its end. Each dialect has a subclass."""
 
-from abc import ABC, abstractmethod
-from bisect import bisect_right
+from abc import abstractmethod
 from codecs import BOM_UTF8
 from contextlib import suppress
-from itertools import accumulate
 from typing import Any, ClassVar, Literal
 
 from seekmend.core.dsml import Channel
 from seekmend.core.findings import Code, Finding
 from seekmend.core.options import DialectName
-from seekmend.core.streams import codes, failures, runs, sse
+from seekmend.core.streams import codes, failures, sse
 from seekmend.core.streams.calls import Fragments
-from seekmend.core.streams.draft import Draft, Ending, markup_start
-from seekmend.core.streams.notes import MAX_BYTES, MAX_CHOICES, Notes, UnreadableError
+from seekmend.core.streams.draft import Draft, Ending
+from seekmend.core.streams.notes import MAX_CHOICES, Notes, UnreadableError
 from seekmend.core.streams.outbox import Event, Outbox, Span
+from seekmend.core.streams.reader import EventReader
 from seekmend.core.streams.reply import Expected, Reply
 from seekmend.core.streams.text import Text
 from seekmend.core.wire import Json
 
 Close = Literal["closed", "dropped", "stalled"]
 
-_CR = ord("\r")
-_ONE_EVENT = 1024
-#: The next delta nearly always shows such a one to be prose, so the two are read together.
-_UNDECIDED = ("<", "</")
 
-
-class ReplyStream(ABC):
+class ReplyStream(EventReader):
     """Whatever `feed` and `close` return ends on an event's boundary."""
 
     dialect: ClassVar[DialectName]
@@ -44,53 +38,17 @@ class ReplyStream(ABC):
     error: Json | None = None
 
     _failed = False
-    #: The rest of the reply is not read: it is dropped, or passed on if `_blind`.
-    _stopped = _blind = False
-    _run: runs.Run | None = None
-    #: Where the run's strings go.
-    _target: Text | Fragments
-    #: The run and its text, while a chunk that is one event of it needs no further look.
-    _quick: tuple[runs.Run, Text] | None = None
 
     def __init__(self, expected: Expected) -> None:
-        self.notes = Notes(expected)
-        self.reply = Reply(findings=self.notes.findings)
+        notes = Notes(expected)
+        super().__init__(notes, Outbox(notes, self._rewrite, numbered=self.dialect == "responses"))
+        self.reply = Reply(findings=notes.findings)
         self.drafts: dict[int, Draft] = {}
-        self._outbox = Outbox(self.notes, self._rewrite, numbered=self.dialect == "responses")
-        self._partial = bytearray()
-
-    def feed(self, chunk: bytes) -> bytes:
-        """What to send on for this chunk of the upstream's body."""
-        if (quick := self._quick) and len(chunk) < _ONE_EVENT:
-            notes = self.notes
-            text = quick[0].one(chunk, notes.event + 1)
-            if text is not None and ("<" not in text or markup_start(text) < 0):
-                try:
-                    quick[1].add(text)
-                except UnreadableError:
-                    pass  # The full reader meets the same limit, and reports it.
-                else:
-                    notes.event += 1
-                    return chunk
-            elif text is not None and text.strip() in _UNDECIDED:
-                self._partial += chunk
-                self._quick = None
-                return b""
-        if self._stopped:
-            return chunk if self._blind else b""
-        self._read(chunk)
-        self._quick = None
-        if self._run and not self._partial and type(self._target) is Text:
-            self._quick = self._run, self._target
-        return self._outbox.take()
 
     def close(self, how: Close) -> bytes:
         """The body is over. Gives the dialect's error event if the turn was not."""
-        if self._partial and not self._stopped:
-            self._run, rest = None, bytes(self._partial)
-            self._partial.clear()
-            self._read(rest)
-            self._read_unterminated()
+        if not self._stopped:
+            self._read_rest()
         if not self._stopped:
             drafts = self.drafts.values()
             if self._failed or (drafts and all(draft.finish for draft in drafts)):
@@ -98,11 +56,7 @@ class ReplyStream(ABC):
             elif how == "stalled":
                 self._fail(self.notes.fail(codes.STALLED))
             elif how == "dropped":
-                self._fail(
-                    self.notes.fail(
-                        codes.CUT, "The connection was lost before the turn was finished."
-                    )
-                )
+                self._fail(self.notes.fail(codes.CUT, "The connection was lost in mid-turn."))
             else:
                 self._fail(self.notes.fail(codes.CUT if drafts else codes.EMPTY))
             self._outbox.release()
@@ -112,76 +66,10 @@ class ReplyStream(ABC):
 
     def abandon(self) -> None:
         """The client has hung up, which is nobody's fault."""
+        self._settle_loose()
         for draft in self.drafts.values():
             draft.record_text()
         self._stop()
-
-    def _stop(self, *, blind: bool = False) -> None:
-        self._stopped, self._blind, self._run, self._quick = True, blind, None, None
-        # Breaks the only cycle, so that a reply's memory goes back without the collector.
-        self._outbox.detach()
-
-    def _read(self, data: bytes) -> None:
-        if partial := self._partial:
-            searched = max(len(partial) - sse.OVERLAP, 0)
-            partial += data
-            find_end = sse.event_end if partial.find(_CR, searched) >= 0 else sse.lf_event_end
-            if len(partial) <= MAX_BYTES and not find_end(partial, searched):
-                return
-            data = bytes(partial)
-            partial.clear()
-        find_end = sse.event_end if _CR in data else sse.lf_event_end
-        at, raw = 0, b""
-        try:
-            while at < len(data) and not self._stopped:
-                if self._run and (end := self._read_run(self._run, data, at)) > at:
-                    at = end
-                elif end := find_end(data, at):
-                    self._read_event(raw := data[at:end])
-                    at, raw = end, b""
-                elif len(data) - at > MAX_BYTES:
-                    raise UnreadableError
-                else:
-                    partial += data[at:]
-                    return
-        except UnreadableError as error:
-            self._fail(self.notes.fail(error.code))
-            if not self._stopped:
-                self._pass_unread()
-        except Exception as error:
-            self.notes.report(codes.UNREAD, subject=type(error).__name__)
-            self._pass_unread()
-        if self._blind:
-            was_put = self._outbox.last and self._outbox.last.raw is raw
-            self._outbox.ready.append(data[at + len(raw) if was_put else at :])
-
-    def _pass_unread(self) -> None:
-        self._outbox.release()
-        self._stop(blind=True)
-
-    def _read_run(self, run: runs.Run, data: bytes, at: int) -> int:
-        number, target = self.notes.event + 1, self._target
-        texts, end = run.many(data, at, number, runs.BATCH)
-        if not texts:
-            return at
-        if isinstance(target, Fragments):
-            target.pieces += self.notes.spend(texts)
-            event = Event(data[at:end])
-            event.call = event.waits = event.plain = True
-            self._outbox.put(event)
-        else:
-            joined = "".join(texts)
-            if (start := markup_start(joined)) >= 0:
-                plain = bisect_right(list(accumulate(map(len, texts))), start)
-                if not plain and end == len(data) and joined.strip() in _UNDECIDED:
-                    self._partial += data[at:]
-                    return end
-                texts, end = run.many(data, at, number, plain) if plain else ([], at)
-                joined = "".join(texts)
-            target.add(joined)
-            self._outbox.ready.append(data[at:end])
-        self.notes.event += len(texts)
-        return end
 
     def _read_event(self, raw: bytes) -> None:
         if self.notes.event < 0 and raw.startswith(BOM_UTF8):
@@ -217,6 +105,9 @@ class ReplyStream(ABC):
                 if unreadable.code is codes.TOO_LARGE:
                     raise
                 self._malformed(event, unreadable.code)
+
+    def _give_up(self, code: Code) -> None:
+        self._fail(self.notes.fail(code))
 
     def _read_dataless(self, event: Event) -> None:
         """A comment, or an error that a host wrote as bare JSON."""
@@ -254,19 +145,6 @@ class ReplyStream(ABC):
                 self._fail(failure)
                 return
         self._outbox.put(Event(event.raw))
-
-    def _read_unterminated(self) -> None:
-        """A last event without its blank line counts if it is whole."""
-        rest = bytes(self._partial)
-        self._partial.clear()
-        ready = self._outbox.ready
-        before = len(ready)
-        data = (sse.parse(rest)[1] or rest).strip()
-        with suppress(ValueError):
-            if data == sse.DONE or type(sse.read_json(data)) is dict:
-                self._read(rest + b"\n\n")
-        if not self.notes.mends:
-            ready[before:] = [rest]
 
     def _end_marker(self, event: Event) -> None:
         """`[DONE]`, or the dialect's equal."""
@@ -360,7 +238,7 @@ class ReplyStream(ABC):
         self._outbox.put(event, may_overtake=self.dialect == "chat")
         is_free = event.call or not (self._outbox.waiting or draft.holding)
         if is_free and not (event.edited or self._outbox.renumbers):
-            self._run, self._target = runs.learn(event.raw, key, text, self.notes.event), target
+            self._expect_more(event, target, key, text)
 
     def _skim(self, event: Event) -> bool:
         """Whether the event's name says all that the rules need to know."""

@@ -6,8 +6,10 @@ from seekmend.core.streams import codes
 from seekmend.core.streams.calls import Fragments
 from seekmend.core.streams.chat.parts import arguments_in, new_call
 from seekmend.core.streams.draft import Draft
-from seekmend.core.streams.sse import object_in, text_in
-from seekmend.core.wire import Json
+from seekmend.core.streams.sse import object_in, text_in, well_formed
+from seekmend.core.wire import Json, canonical
+
+_MAX_NAME = 1024
 
 
 class CallDeltas:
@@ -20,7 +22,8 @@ class CallDeltas:
         self._by_id: dict[str, Fragments] = {}
         self._last: Fragments | None = None
 
-    def add(self, node: Json) -> Fragments:
+    def add(self, node: Json) -> Fragments | None:
+        """The call that the delta is part of; None for a delta that says nothing."""
         draft = self._draft
         function = node.get("function") or object_in(node.get("custom"))
         id, name = text_in(node.get("id")), text_in(function.get("name"))
@@ -28,6 +31,9 @@ class CallDeltas:
         if function.get("arguments", "") is None:
             draft.notes.remark(codes.ARGUMENTS_NULL)
         call = self._continued(index, id, name, text)
+        if call is None and not (id or name or text):
+            draft.note_garbled("A call's delta is empty, and no call is open.")
+            return None
         if call is None:
             call = new_call(node, draft)
         else:
@@ -55,9 +61,7 @@ class CallDeltas:
             self._draft.notes.remark(codes.INTERLEAVED)
         if at_index and id in ("", at_index.id):
             # Parallel calls may share one index and have one id or none.
-            starts_anew = name and at_index.name and at_index.pieces and _may_open(text)
-            is_other = starts_anew and (name != at_index.name or not (id or text))
-            return None if is_other and at_index.is_whole else at_index
+            return None if _opens_another(at_index, id, name, text) else at_index
         if id in self._by_id:
             # With a name at a new index, it is another call with the same id.
             return None if name and at_index is None else self._by_id[id]
@@ -91,13 +95,18 @@ class CallDeltas:
         return name if name.startswith(call.name) else (call.name + name)[:_MAX_NAME]
 
 
-_MAX_NAME = 1024
-
-
 def _index_of(value: Any) -> int | None:
     if type(value) is str and value.isdecimal() and len(value) < 9:
         return int(value)
     return value if type(value) is int else None
+
+
+def _opens_another(call: Fragments, id: str, name: str, text: str) -> bool:
+    if not (name and call.name and call.pieces and _may_open(text) and call.is_whole):
+        return False
+    if name != call.name or not (id or text):
+        return True
+    return not call.id and canonical(well_formed(text)) not in (None, canonical(call.text))
 
 
 def _may_open(text: str) -> bool:

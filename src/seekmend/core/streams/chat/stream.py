@@ -79,7 +79,7 @@ class ChatStream(ReplyStream):
             text = sse.text_in(function.get("arguments"))
             goes_on = len(nodes) == 1 and not (nodes[0].get("id") or function.get("name"))
             is_plain = text and goes_on and not draft.done
-            found.append((calls[0], "arguments", text) if is_plain else None)
+            found.append((calls[0], "arguments", text) if is_plain and calls[0] else None)
         return found[0] if len(found) == 1 else None
 
     def _rewrite(self, event: Event) -> bytes:

@@ -60,8 +60,12 @@ class MessagesStream(ReplyStream):
     def _start_block(self, block: Json, index: int, event: Event) -> None:
         draft = self._draft()
         kind = parts.note_block(block, draft)
-        self._calls.pop(index, None)
-        if kind == "tool_use":
+        before = self._calls.pop(index, None)
+        if before and before.is_opened_again(block.get("id")):
+            self._mark_call(event, draft)
+            self._calls[index] = before
+            draft.note_garbled("A call was opened twice.")
+        elif kind == "tool_use":
             self._mark_call(event, draft)
             self._calls[index] = parts.new_call(block, draft)
             if index != self._blocks:

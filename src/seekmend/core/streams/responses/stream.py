@@ -104,7 +104,9 @@ class ResponsesStream(ReplyStream):
         id = sse.text_in(item.get("call_id"))
         if stage == "done" and call and id and call.id not in ("", id):
             call = next((each for each in draft.calls if each.id == id), None)
-        if call is None or stage == "added":
+        if stage == "added" and call and call.is_opened_again(id):
+            draft.note_garbled("A call was opened twice.")
+        elif call is None or stage == "added":
             if call or (stage == "added" and index != self._writer.items - 1):
                 mend = "numbered the items from 0"
                 draft.garbled |= bool(self.notes.report(codes.INDEX_INVALID, mend=mend))

@@ -1,0 +1,183 @@
+"""From network chunks to events. Runs of like deltas are dealt with here, and never decoded."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from contextlib import suppress
+from itertools import accumulate
+
+from seekmend.core.findings import Code
+from seekmend.core.streams import codes, runs, sse
+from seekmend.core.streams.calls import Fragments
+from seekmend.core.streams.draft import markup_start
+from seekmend.core.streams.notes import MAX_BYTES, Notes, UnreadableError
+from seekmend.core.streams.outbox import Event, Outbox
+from seekmend.core.streams.runs import FAULTS, decode_string
+from seekmend.core.streams.text import Text
+
+_CR = ord("\r")
+_ONE_EVENT_BYTES = 1024
+_MAX_LOOSE = 256
+#: The next delta nearly always shows such a one to be prose, so the two are read together.
+_UNDECIDED = ("<", "</")
+
+
+class EventReader(ABC):
+    #: The rest of the reply is not read: it is dropped, or passed on if `_blind`.
+    _stopped = _blind = False
+    _run: runs.Run | None = None
+    #: Where the run's strings go.
+    _target: Text | Fragments
+
+    def __init__(self, notes: Notes, outbox: Outbox) -> None:
+        self.notes, self._outbox = notes, outbox
+        self._partial = bytearray()
+        #: The run, while it is one of text and the next chunk starts an event.
+        self._quick: runs.Run | None = None
+        #: Its deltas that came a chunk each, and are not yet counted or in `_target`.
+        self._loose: list[str] = []
+        #: The event of the last of them, if that has not gone out.
+        self._undecided = b""
+
+    def feed(self, chunk: bytes) -> bytes:
+        """What to send on for this chunk of the upstream's body."""
+        # A live model sends an event a chunk, and then every call from here counts.
+        run, loose = self._quick, self._loose
+        if run is not None and len(chunk) < _ONE_EVENT_BYTES and len(loose) < _MAX_LOOSE:
+            if run.is_numbered:
+                run.move_to(self.notes.event + len(loose) + 1)
+            if chunk.startswith(run.head) and chunk.endswith(run.tail):
+                try:
+                    text = decode_string(chunk[run.inside])
+                except FAULTS:
+                    return self._feed_slowly(chunk)
+                if "<" in text or self._undecided:
+                    return self._feed_angled(chunk, text)
+                loose.append(text)
+                return chunk
+        return self._feed_slowly(chunk)
+
+    def _feed_angled(self, chunk: bytes, text: str) -> bytes:
+        before = self._undecided
+        if not before and text.strip() in _UNDECIDED:
+            self._undecided, chunk = chunk, b""
+        elif markup_start(self._loose[-1] + text if before else text) < 0:
+            self._undecided, chunk = b"", before + chunk
+        else:
+            return self._feed_slowly(chunk)
+        self._loose.append(text)
+        return chunk
+
+    def _feed_slowly(self, chunk: bytes) -> bytes:
+        if self._stopped:
+            return chunk if self._blind else b""
+        self._read(self._settle_loose() + chunk)
+        is_quick = self._run and not self._partial and type(self._target) is Text
+        self._quick = self._run if is_quick else None
+        return self._outbox.take()
+
+    def _settle_loose(self) -> bytes:
+        """Gives the event that is still to be read, if any."""
+        loose, undecided = self._loose, self._undecided
+        if loose and isinstance(self._target, Text):
+            texts = loose[:-1] if undecided else loose
+            self.notes.event += len(texts)
+            # The next delta meets the same limit, where it can be reported.
+            with suppress(UnreadableError):
+                self._target.add("".join(texts))
+            self._loose, self._undecided = [], b""
+        return undecided
+
+    def _read_rest(self) -> None:
+        """At the body's end. A last event without its blank line counts if it is whole."""
+        rest = self._settle_loose() + self._partial
+        if not rest:
+            return
+        self._run = None
+        self._partial.clear()
+        self._read(rest)
+        rest, ready = bytes(self._partial), self._outbox.ready
+        self._partial.clear()
+        before, data = len(ready), (sse.parse(rest)[1] or rest).strip()
+        with suppress(ValueError):
+            if data == sse.DONE or type(sse.read_json(data)) is dict:
+                self._read(rest + b"\n\n")
+        if not self.notes.mends:
+            ready[before:] = [rest]
+
+    def _read(self, data: bytes) -> None:
+        if partial := self._partial:
+            is_open = b"\n\n" not in data and not sse.event_end(partial[-sse.OVERLAP :] + data, 0)
+            if is_open and len(partial) <= MAX_BYTES:
+                partial += data
+                return
+            data = b"".join((partial, data))
+            partial.clear()
+        find_end = sse.event_end if _CR in data else sse.lf_event_end
+        at, raw = 0, b""
+        try:
+            while at < len(data) and not self._stopped:
+                if self._run and (end := self._read_run(self._run, data, at)) > at:
+                    at = end
+                elif end := find_end(data, at):
+                    self._read_event(raw := data[at:end])
+                    at, raw = end, b""
+                elif len(data) - at > MAX_BYTES:
+                    raise UnreadableError
+                else:
+                    partial += data[at:]
+                    return
+        except UnreadableError as error:
+            self._give_up(error.code)
+            self._pass_unread()
+        except Exception as error:
+            self.notes.report(codes.UNREAD, subject=type(error).__name__)
+            self._pass_unread()
+        if self._blind:
+            was_put = self._outbox.last and self._outbox.last.raw is raw
+            self._outbox.ready.append(data[at + len(raw) if was_put else at :])
+
+    def _pass_unread(self) -> None:
+        if not self._stopped:
+            self._outbox.release()
+            self._stop(blind=True)
+
+    def _read_run(self, run: runs.Run, data: bytes, at: int) -> int:
+        number, target = self.notes.event + 1, self._target
+        texts, end = run.read(data, at, number)
+        if not texts:
+            return at
+        if isinstance(target, Fragments):
+            target.pieces += self.notes.spend(texts)
+            event = Event(data[at:end])
+            event.call = event.waits = event.plain = True
+            self._outbox.put(event)
+        else:
+            joined = "".join(texts)
+            if (start := markup_start(joined)) >= 0:
+                plain = bisect_right(list(accumulate(map(len, texts))), start)
+                if not plain and len(texts) == 1 and joined.strip() in _UNDECIDED:
+                    if sse.event_end(data, end):
+                        return at
+                    self._partial += data[at:]
+                    return len(data)
+                texts, end = run.read(data, at, number, plain) if plain else ([], at)
+                joined = "".join(texts)
+            target.add(joined)
+            self._outbox.ready.append(data[at:end])
+        self.notes.event += len(texts)
+        return end
+
+    def _expect_more(self, event: Event, target: Text | Fragments, key: str, text: str) -> None:
+        self._run, self._target = runs.learn(event.raw, key, text, self.notes.event), target
+
+    def _stop(self, *, blind: bool = False) -> None:
+        self._stopped, self._blind, self._run, self._quick = True, blind, None, None
+        self._outbox.detach()
+
+    @abstractmethod
+    def _read_event(self, raw: bytes) -> None:
+        """Any event that is not part of a run."""
+
+    @abstractmethod
+    def _give_up(self, code: Code) -> None:
+        """A limit is passed. Unless this stops the stream, the rest goes on unread."""
