@@ -1,3 +1,4 @@
+import gc
 import random
 import tracemalloc
 
@@ -233,18 +234,20 @@ def test_only_new_entries_are_looked_at(dialect, monkeypatch):
 
 def test_memory_stops_growing(monkeypatch):
     monkeypatch.setattr(follower, "MAX_VISITS", 32)
+    monkeypatch.setattr(outliner, "MAX_TOOLS", 8)
     watch, sizes = Watch(), []
     only_ours = [tracemalloc.Filter(True, "*/seekmend/core/tracking/*")]
     tracemalloc.start()
     try:
-        for seed in range(450):
+        for seed in range(300):
             agent = Agent(seed=seed, tools=1)
-            agent.tools[0]["description"] = str(seed)
+            agent.system, agent.tools[0]["description"] = "Help.", str(seed)
             for _ in range(2):
                 step = agent.step(1)
                 watch.tracker.observe(watch.record(agent, step))
                 agent.take(step)
-            if seed in (299, 449):
+            if seed in (99, 299):
+                gc.collect()
                 traces = tracemalloc.take_snapshot().filter_traces(only_ours).traces
                 sizes.append(sum(trace.size for trace in traces))
     finally:

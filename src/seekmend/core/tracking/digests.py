@@ -71,6 +71,7 @@ def unpack(digests: Digests, dialect: DialectName, base: Outline | None) -> Outl
         _filled(base.system if base else [], digests.system),
         base.tools if base and digests.tools is None else digests.tools or [],
         history,
+        len(history),
         digests.last_turn,
         digests.answers,
     )

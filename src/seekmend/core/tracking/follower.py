@@ -35,8 +35,7 @@ class Follower:
     def place(self, new: Visit, name: Callable[[], str]) -> Placed:
         """`name` gives the id, should it open a conversation."""
         outline = new.outline
-        history = outline.history
-        old = self._visits.get(_key(new.scope, outline.answers, history, outline.last_turn))
+        old = self._visits.get(_key(new.scope, outline.answers, outline.parts, outline.last_turn))
         if (
             old
             and old.conversation
@@ -49,7 +48,7 @@ class Follower:
                 placed.finding, placed.lost = self._judge.verdict(old, new, None, True)
         else:
             # A first request is nobody's continuation, unless a summary follows its opening.
-            may_continue = outline.answers or len(history) > 1
+            may_continue = outline.answers or outline.length > 1
             old = nearest(new, self._visits.newest_first()) if may_continue else None
             placed = self._compare(old, new, name) if old else Placed(Conversation(name()))
         conversation = new.conversation = placed.conversation
@@ -86,24 +85,18 @@ class Follower:
         if parent and parent.served and not new.served:
             return  # the cache is as the parent left it
         if parent and parent.parent:
-            self._forget(parent.parent)
+            self._visits.drop(parent.parent.key, parent.parent)
             parent.parent = None
         if parent and not parent.served:
-            self._forget(parent)
+            self._visits.drop(parent.key, parent)
         outline = new.outline
-        history = outline.history
         new.parent = parent
-        new.key = _key(new.scope, new.reply, history, len(history))
-        if twin := self._visits.get(new.key):
+        new.key = _key(new.scope, new.reply, outline.parts, outline.length)
+        if twin := self._visits.put(new.key, new, outline.weight()):
             # The same prompt and reply under another system prompt, say. It can still be found.
             self._twins += 1
             twin.key = self._twins
             self._visits.put(twin.key, twin, twin.outline.weight())
-        self._visits.put(new.key, new, outline.weight())
-
-    def _forget(self, visit: Visit) -> None:
-        if self._visits.get(visit.key) is visit:
-            self._visits.drop(visit.key)
 
 
 def _key(scope: bytes, reply: bytes, history: list[Part], end: int) -> Hashable:

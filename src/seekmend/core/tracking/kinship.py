@@ -44,7 +44,9 @@ def nearest(new: Visit, earlier: Iterable[Visit]) -> Visit | None:
 
 def leads_to(old: Outline, new: Outline) -> bool:
     """Its history is just what the new one has before its last assistant turn."""
-    return len(old.history) == new.last_turn == common(old.history, new.history)
+    return old.length == new.last_turn and (
+        old.parts is new.parts or common(old.history, new.parts) == old.length
+    )
 
 
 def same_head(old: Outline, new: Outline) -> bool:

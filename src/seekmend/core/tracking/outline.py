@@ -60,14 +60,21 @@ class Outline(Struct, gc=False):
     #: The system texts that stand ahead of the tools.
     system: list[Part]
     tools: list[Tool]
-    history: list[Part]
+    #: The history is the first `length` of these. Later requests append theirs to the same list,
+    #: so that a turn costs only what is new in it.
+    parts: list[Part]
+    length: int
     #: Where the last assistant turn starts in `history`; its length if there is none.
     last_turn: int
     #: The tag of that turn, which is the tag of the reply that it came from.
     answers: bytes
 
+    @property
+    def history(self) -> list[Part]:
+        return self.parts[: self.length]
+
     def weight(self) -> int:
-        return len(self.history) + len(self.tools) + len(self.system)
+        return self.length + len(self.tools) + len(self.system)
 
 
 _content = attrgetter("digest", "kind")

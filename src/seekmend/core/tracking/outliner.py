@@ -2,14 +2,14 @@
 
 import re
 from itertools import compress, count, islice
-from operator import attrgetter, is_not
+from operator import is_not
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from seekmend.core.profiles import official_model
-from seekmend.core.request.entry import Entry, call_digest, said_digest, texts_in
+from seekmend.core.request.entry import Entry, said_digest, texts_in
 from seekmend.core.request.reader import Reading
 from seekmend.core.request.recent import MIN_ELEMENTS
 from seekmend.core.request.view import Request
@@ -19,10 +19,12 @@ from seekmend.core.tracking.outline import OUTSIDE, Outline, Part, Tool
 from seekmend.core.tracking.shelf import Shelf
 from seekmend.core.wire import decode, digest, encode
 
-MAX_PARTS = 60_000
+MAX_BYTES = 24 * 2**20
+MAX_TOOLS = 10_000
 #: A longer text is not searched for clocks: other requests would feel it.
 MAX_SEARCHED_CHARS = 200_000
 
+_ENTRY_BYTES = 1000
 _EMPTY = digest("")
 _HEX = b"0123456789abcdefABCDEF"
 VOLATILE = re.compile(
@@ -31,43 +33,61 @@ VOLATILE = re.compile(
     re.ASCII,
 )
 _ASSISTANT_KINDS = ("call", "text", "reasoning")
-_digest_of = attrgetter("digest")
 
 
 class _Done(Struct):
-    """The parts of a history, for its next request to take over.
+    """The parts of a history, for its next request to continue."""
 
-    The reader hands on the very same entries, so it is enough to hold their digests and compare
-    those by identity. The entries themselves can hold text.
-    """
-
-    digests: list[bytes]
+    #: The reader hands on the very same objects, so comparing them costs next to nothing.
+    entries: list[Entry] = []
     #: For each entry, how many parts of `history` come before it.
-    starts: list[int]
-    system: list[Part]
-    history: list[Part]
+    starts: list[int] = []
+    #: The system messages that stand ahead of the tools.
+    system: list[Part] = []
+    history: list[Part] = []
+    weight: int = 0
+
+
+class _Layout(Struct, frozen=True, gc=False):
+    """All that decides an entry's parts, apart from the entries."""
+
+    pro: bool
+    with_reasoning: bool
+    has_outside: bool
 
 
 class Outliner:
     def __init__(self) -> None:
-        self._done: Shelf[_Done] = Shelf(256, MAX_PARTS)
-        self._tools: Shelf[list[Tool]] = Shelf(64, MAX_PARTS)
+        self._done: Shelf[_Done] = Shelf(256, MAX_BYTES)
+        self._tools: Shelf[list[Tool]] = Shelf(64, MAX_TOOLS)
         self._gists: Shelf[bytes] = Shelf(256)
 
     def outline(self, reading: Reading, sent: list[Entry]) -> Outline:
         request = reading.request
-        served = official_model(request.model_name, request.dialect.name)
+        dialect, name = request.dialect, request.model_name
+        served = official_model(name, dialect.name)
         pro = served is not None and served.pro
-        model = digest(request.model_name) if served is None else b"pro" if pro else b"flash"
-        settings = settings_of(reading, model)
+        settings = settings_of(reading, b"pro" if pro else b"flash" if served else digest(name))
         tools = self._shown_tools(request, pro)
         if reading.instruction is not None:  # it counts as part of the format
             added = digest(reading.instruction)
             sent = [entry for entry in sent if not (entry.rewritten and entry.digest == added)]
-        system, history = self._parts(request, sent, pro, bool(tools) and settings.effort != "off")
-        last_turn = _last_turn(history)
-        answers = _last_tag(sent) if last_turn < len(history) else b""
-        return Outline(request.dialect.name, settings, system, tools, history, last_turn, answers)
+        outside = system_text(request, None) if dialect.system else ""
+        layout = _Layout(pro, bool(tools) and settings.effort != "off", bool(outside))
+        if len(sent) < MIN_ELEMENTS:
+            self._extend(done := _Done(), request, sent, layout)
+        else:
+            done = self._continued(request, sent, layout)
+        system = [self._system_part(OUTSIDE, outside), *done.system] if outside else done.system[:]
+        history = done.history
+        length = last_turn = len(history)
+        for at in range(length - 1, -1, -1):
+            if history[at].kind in _ASSISTANT_KINDS:
+                last_turn = at
+            elif last_turn < length:
+                break
+        answers = _last_tag(sent) if last_turn < length else b""
+        return Outline(dialect.name, settings, system, tools, history, length, last_turn, answers)
 
     def _shown_tools(self, request: Request, pro: bool) -> list[Tool]:
         choice = request.choice
@@ -83,27 +103,19 @@ class Outliner:
             return [tool for tool in tools if tool.name == name] or tools
         return tools
 
-    def _parts(
-        self, request: Request, sent: list[Entry], pro: bool, with_reasoning: bool
-    ) -> tuple[list[Part], list[Part]]:
-        outside = system_text(request, None) if request.dialect.system else ""
-        system = [self._system_part(OUTSIDE, outside)] if outside else []
-        if len(sent) < MIN_ELEMENTS:
-            done = _Done([], [], system, [])
-            self._extend(done, request, sent, pro, with_reasoning)
-            return system, done.history
-        digests = list(map(_digest_of, sent))
-        key = (id(request.as_given[0].digest), bool(outside), pro, with_reasoning)
-        done = _Done(digests, [], system, [])
-        if earlier := self._done.get(key):
-            _take_over(done, earlier, sent)
-        self._extend(done, request, sent, pro, with_reasoning)
-        self._done.put(key, done, len(done.history) + len(system))
-        return system, done.history
+    def _continued(self, request: Request, sent: list[Entry], layout: _Layout) -> _Done:
+        key = (id(request.as_given[0]), layout)
+        earlier = self._done.get(key)
+        done = _reusable(earlier, sent) if earlier else _Done()
+        new = sent[len(done.entries) :]
+        done.entries += new
+        for entry in new:
+            done.weight += _ENTRY_BYTES + len(entry.rewritten or b"")
+        self._extend(done, request, sent, layout)
+        self._done.put(key, done, done.weight)
+        return done
 
-    def _extend(
-        self, done: _Done, request: Request, sent: list[Entry], pro: bool, with_reasoning: bool
-    ) -> None:
+    def _extend(self, done: _Done, request: Request, sent: list[Entry], layout: _Layout) -> None:
         history, starts = done.history, done.starts
         #: The ids of the open calls, and the results that came for them so far.
         calls: list[str | None] = []
@@ -121,9 +133,8 @@ class Outliner:
                     rest = _add_results(history, request, entry)
                 if len(answered) == len(calls):
                     if len(calls) > 1:
-                        _sort_step(
-                            history, calls, answered, pro or request.dialect.turn_spans_items
-                        )
+                        by_id = layout.pro or request.dialect.turn_spans_items
+                        _sort_step(history, calls, answered, by_id)
                     calls, answered = [], []
                 if rest:
                     history.append(rest)
@@ -131,9 +142,9 @@ class Outliner:
                 gist = _user_gist(entry.rewritten or request.elements[index])
                 history.append(Part("user", index, entry.digest, gist))
             elif role == "system":
-                self._add_system(done, request, entry, pro)
+                self._add_system(done, request, entry, layout)
             else:
-                if with_reasoning and entry.reasoning and entry.reasoning != _EMPTY:
+                if layout.with_reasoning and entry.reasoning and entry.reasoning != _EMPTY:
                     history.append(Part("reasoning", index, entry.reasoning))
                 if role == "assistant" and entry.digest != _EMPTY:
                     history.append(Part("text", index, entry.digest, entry.said))
@@ -141,7 +152,7 @@ class Outliner:
                     calls += [call.id for call in entry.calls]
                     _add_calls(history, request, entry)
 
-    def _add_system(self, done: _Done, request: Request, entry: Entry, pro: bool) -> None:
+    def _add_system(self, done: _Done, request: Request, entry: Entry, layout: _Layout) -> None:
         """Flash has only its first system text ahead of the tools. Pro moves all of them there."""
         if request.dialect.name == "chat" and (gist := self._gists.get(entry.digest)):
             part = Part("system", entry.index, entry.digest, gist)
@@ -149,12 +160,12 @@ class Outliner:
             part = self._system_part(entry.index, system_text(request, entry))
         if part.digest == _EMPTY:
             return
-        if pro:
+        if layout.pro:
             item = request.item(entry)
             ahead = request.dialect.role(item, True) == "system"
             ahead = ahead and item.get("role") != "latest_reminder"
         else:
-            ahead = not (done.system or done.history)
+            ahead = not (layout.has_outside or done.system or done.history)
         (done.system if ahead else done.history).append(part)
 
     def _system_part(self, index: int, text: str) -> Part:
@@ -169,42 +180,42 @@ class Outliner:
 def reply_tag(turn: Turn) -> tuple[bytes, bool]:
     """What the next request will know this reply by, and whether no other is likely to share it."""
     if turn.calls:
-        call = turn.calls[-1]
-        return call_digest(call.name, call.arguments) + digest(call.id), len(call.id) >= 16
+        call_id = turn.calls[-1].id
+        return digest(call_id), len(call_id) >= 16
     return said_digest(turn.text), len(turn.text) >= 64
-
-
-def _last_turn(history: list[Part]) -> int:
-    start = len(history)
-    for at in reversed(range(start)):
-        if history[at].kind in _ASSISTANT_KINDS:
-            start = at
-        elif start < len(history):
-            break
-    return start
 
 
 def _last_tag(sent: list[Entry]) -> bytes:
     for entry in reversed(sent):
         if entry.calls:
-            call = entry.calls[-1]
-            return call.digest + digest(call.id or "")
+            return digest(entry.calls[-1].id or "")
         if entry.said:
             return entry.said
     return _EMPTY
 
 
-def _take_over(done: _Done, earlier: _Done, sent: list[Entry]) -> None:
-    differing = compress(count(), map(is_not, earlier.digests, done.digests))
-    kept = next(differing, min(len(earlier.digests), len(sent) - 1))
-    # Results are sorted by their calls, so a step is taken whole or not at all.
-    while kept and (sent[kept].results or sent[kept - 1].calls):
+def _reusable(earlier: _Done, sent: list[Entry]) -> _Done:
+    """`earlier` itself if the history only grew. Otherwise a copy of what still holds."""
+    entries = earlier.entries
+    kept = len(entries)
+    if kept < len(sent) and not _within_step(sent, kept):
+        entries += sent[kept:]
+        grew = entries == sent  # far cheaper than a slice, which touches every entry
+        del entries[kept:]
+        if grew:
+            return earlier
+    kept = next(compress(count(), map(is_not, entries, sent)), min(kept, len(sent)) - 1)
+    while kept and _within_step(sent, kept):
         kept -= 1
-    if kept:
-        done.starts = earlier.starts[:kept]
-        end = earlier.starts[kept] if kept < len(earlier.starts) else None
-        done.history = earlier.history[:end]
-        done.system += [part for part in earlier.system if 0 <= part.index < sent[kept].index]
+    system = [part for part in earlier.system if part.index < sent[kept].index]
+    history = earlier.history[: earlier.starts[kept]]
+    weight = sum([_ENTRY_BYTES + len(entry.rewritten or b"") for entry in entries[kept:]])
+    return _Done(entries[:kept], earlier.starts[:kept], system, history, earlier.weight - weight)
+
+
+def _within_step(sent: list[Entry], at: int) -> bool:
+    """Calls and their results are sorted together, so they are reused whole or not at all."""
+    return bool(sent[at].results or sent[at - 1].calls)
 
 
 def _user_gist(text: bytes | memoryview) -> bytes:

@@ -22,7 +22,8 @@ class Shelf(Generic[T]):
         held = self._held.get(key)
         return held[0] if held else None
 
-    def put(self, key: Hashable, value: T, weight: int = 0) -> None:
+    def put(self, key: Hashable, value: T, weight: int = 0) -> T | None:
+        """Returns the value that it takes the place of."""
         held = self._held
         if old := held.pop(key, None):
             self._weight -= old[1]
@@ -30,9 +31,12 @@ class Shelf(Generic[T]):
         self._weight += weight
         while len(held) > self._max_count or (self._weight > self._max_weight and len(held) > 1):
             self._weight -= held.popitem(False)[1][1]
+        return old[0] if old else None
 
-    def drop(self, key: Hashable) -> None:
-        if old := self._held.pop(key, None):
+    def drop(self, key: Hashable, only: T | None = None) -> None:
+        """With `only`, the key is left alone if it has gone to another value."""
+        if (old := self._held.get(key)) and (only is None or old[0] is only):
+            del self._held[key]
             self._weight -= old[1]
 
     def newest_first(self) -> Iterator[T]:
