@@ -50,20 +50,32 @@ def read_json(name: str | Path) -> Any:
 @contextmanager
 def replacing(name: str | Path) -> Iterator[TextIO]:
     """Write a file that appears whole or not at all. Its folder is created."""
-    path = Path(name).resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    path = Path(name)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out:
-                if path.exists():
-                    shutil.copymode(path, draft)
-                yield out
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        # A device or a pipe, such as /dev/stdout, can be written to but not replaced.
+        with _open(path) if path.exists() and not path.is_file() else _draft_of(path) as out:
+            yield out
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
+
+
+@contextmanager
+def _draft_of(link: Path) -> Iterator[TextIO]:
+    path = link.resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with _open(draft) as out:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield out
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _open(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def write_text(name: str | Path, text: str) -> None:

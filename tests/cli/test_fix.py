@@ -59,7 +59,7 @@ def test_the_input_is_replaced_only_when_asked(path):
     mode = path.stat().st_mode
     assert seekmend("fix", path, "--in-place").stdout == ""
     assert path.read_bytes().decode() == windows.replace("developer", "system")
-    assert (path.stat().st_mode, os.listdir(path.parent)) == (mode, [path.name])  # noqa: PTH208
+    assert (path.stat().st_mode, list(path.parent.iterdir())) == (mode, [path])
 
 
 def test_a_file_that_holds_more_than_a_request_is_never_replaced(path):
@@ -77,3 +77,12 @@ def test_several_requests_come_out_one_a_line_or_singly():
     assert list(map(json.loads, lines)) == [MENDED, MENDED | {"seed": 2}]
     assert json.loads(seekmend("fix", "-", "--entry", 2, stdin=capture).stdout)["seed"] == 2
     assert "the last is 2" in seekmend("fix", "-", "--entry", 3, stdin=capture).stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
+def test_a_pipe_is_written_to_and_not_replaced(path):
+    os.mkfifo(pipe := path.parent / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        assert seekmend("fix", path, "--out", pipe).returncode == 0
+        assert json.loads(reader.read()) == MENDED
+    assert pipe.is_fifo()

@@ -69,6 +69,12 @@ def test_a_good_stream_passes_however_it_was_saved(name):
     assert (status, report["facts"]["content"]) == (0, "Hello")
 
 
+def test_a_saved_refusal_is_named_by_its_cause():
+    body = json.dumps({"error": {"message": "Thinking mode does not support this tool_choice"}})
+    status, report = stream(f"HTTP/2 400\r\n\r\n{body}")
+    assert (status, codes(report)) == (1, ["TOOL_CHOICE_FORCED"])
+
+
 def test_a_cut_stream_and_an_empty_one_fail():
     assert stream(json.dumps(CHUNKS[0]))[0] == 1
     assert codes(stream("")[1]) == ["SSE_EMPTY"]

@@ -127,6 +127,7 @@ LEAK = (
 )
 
 HEAD = "HTTP/2 200 \r\ncontent-type: text/event-stream\r\n\r\n"
+METER = "\r100  3598    0  3431  100   167  1001k  49910 --:--:--  0:00:02 --:--:-- 1171k"
 VERBOSE = (
     "* Connected\n> POST /chat/completions HTTP/2\n> Host: api.deepseek.com\n>\n< HTTP/2 200\n<\n"
 )
@@ -146,6 +147,8 @@ STREAM_FILES = {
     "plain": STREAM,
     "curl -i": HEAD + STREAM,
     "curl -v": VERBOSE + STREAM.replace("\n\n", "\n{ [5 bytes data]\n\n") + "* Connection closed\n",
+    "progress meter": HEAD + STREAM.replace("data", f"{METER}data").replace("Hel", f"H{METER}el"),
+    "old line ends": STREAM.replace("\n", "\r"),
     "transcript": f"$ curl {URL} -d @request.json\n{STREAM}",
     "fence": f"The reply:\n```text\n{STREAM}```\nAny idea?",
     "log": "".join(f"10:00:01 [sse] {line}\n" for line in STREAM.split("\n\n")[:-1]),

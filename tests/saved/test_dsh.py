@@ -3,9 +3,11 @@ import zstandard
 
 from seekmend.core.errors import InputError
 from seekmend.saved.excerpts import Source
-from seekmend.saved.reading import parse
+from seekmend.saved.reading import load, parse
 from seekmend.saved.requests import check_requests
 from seekmend.saved.settings import Settings
+from seekmend.testing import Reply, ToolCall
+from tests.integrations.test_real_dsh import Harness
 from tests.saved.samples import DSH_CALL, DSH_RESULT, LEAK, dsh, dsh_says
 from tests.support import seekmend
 
@@ -71,3 +73,13 @@ def test_the_command_reads_many_frames_and_fix_declines(tmp_path):
     done = seekmend("fix", path)
     assert (done.returncode, done.stdout) == (2, "")
     assert "no request to mend" in done.stderr
+
+
+def test_a_conversation_that_the_real_harness_stored(tmp_path, fake_deepseek):
+    harness, read = Harness(tmp_path, fake_deepseek), ToolCall("read", {"file_path": "note.txt"})
+    assert harness.chat(Reply(calls=[read]), Reply(calls=[read], faults={"dsml"})).returncode == 0
+    [stored] = harness.home.glob("sessions/*/*/session.v4.jsonl.zstd")
+    copy = seekmend("sanitize", stored).stdout
+    assert "quince" not in copy
+    assert [code for code, _ in found(load(str(stored)).text)] == ["DSML_CALL_LEAKED"]
+    assert [code for code, _ in found(copy)] == ["DSML_CALL_LEAKED"]

@@ -15,7 +15,7 @@ from seekmend.core.errors import InputError
 from seekmend.core.profiles import OFFICIAL_URL
 from seekmend.saved.contents import Exchange, member, objects
 from seekmend.saved.excerpts import Excerpt, Source, joined
-from seekmend.saved.locator import DECODER
+from seekmend.saved.locator import DECODER, parsed
 
 _ROLES = {
     "system/message": "system",
@@ -24,6 +24,8 @@ _ROLES = {
     "assistant/message": "assistant",
     "tool/result": "tool",
 }
+_EVENT_LINE = r"(?<![^\r\n])[ \t]*+(\{[^\r\n]*)"
+_HEADER_CHARS = 8192
 _FINISHES = {"completed": "stop", "max-tokens": "length"}
 #: The log names a provider but not its address, so any other provider counts as a relay.
 _RELAY_URL = "https://relay.invalid"
@@ -42,19 +44,24 @@ class Event(Struct, frozen=True):
         return Excerpt(text, lambda _: self.offset)
 
 
+def is_conversation(source: Source) -> bool:
+    first = re.search(_EVENT_LINE, source.text[:_HEADER_CHARS])
+    return first is not None and member(parsed(first[1]), "type") == "session"
+
+
 def read_events(source: Source) -> Iterator[Event]:
     """The events that bear on the conversation. A last line that is still being written is left."""
-    for line in re.finditer(r"\S[^\r\n]*", source.text):
+    for line in re.finditer(_EVENT_LINE, source.text):
         try:
-            fields = DECODER.decode(line[0])
+            fields = DECODER.decode(line[1])
         except json.JSONDecodeError as error:
-            if source.text[line.end() :].strip():
-                offset = line.start() + error.pos
+            if line.end() < len(source.text):
+                offset = line.start(1) + error.pos
                 raise InputError(source.problem(offset, f"not JSON: {error.msg}")) from None
             return
         kind = str(member(fields, "type"))
         if kind in _ROLES or kind in ("session", "request/header", "turn/start", "turn/end"):
-            yield Event(line.start(), fields)
+            yield Event(line.start(1), fields)
 
 
 def read_conversation(source: Source) -> Exchange:

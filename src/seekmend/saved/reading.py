@@ -7,16 +7,15 @@ from typing import Any
 from seekmend.core.errors import InputError
 from seekmend.files import MAX_FILE_BYTES, decode, read_bytes
 from seekmend.saved.contents import Exchange, Saved, is_reply, is_request, member, whole_url
-from seekmend.saved.dsh import read_conversation
+from seekmend.saved.dsh import is_conversation, read_conversation
 from seekmend.saved.excerpts import Excerpt, Source, joined
 from seekmend.saved.har import is_har, read_har
 from seekmend.saved.locator import DECODER, Locator
-from seekmend.saved.transcripts import divided, events_only, find_stream
+from seekmend.saved.transcripts import as_displayed, divided, events_only, find_stream
 
 MAX_BROKEN_VALUES = 100
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_DSH_HEADER = re.compile(r'\s*\{\s*"type":\s*"session",')
 #: Where logs and batch files put a request inside a record of their own.
 _WRAPPERS = ("body", "request", "request_body", "payload", "json")
 #: A lone object with one of these is taken for a request, and the rules say what it lacks.
@@ -45,7 +44,7 @@ def load(name: str) -> Source:
 
 def parse(source: Source) -> Saved:
     try:
-        if _DSH_HEADER.match(source.text):
+        if is_conversation(source):
             return Saved(source, "dsh", [read_conversation(source)])
         return _Reader(source).read()
     except RecursionError:
@@ -80,6 +79,7 @@ class _Reader:
         try:
             value = DECODER.decode(whole.text)
         except json.JSONDecodeError as error:
+            whole = as_displayed(whole)
             self._read_commands(whole)
             if self._is_one_chunk_a_line():
                 return Saved(self._source, "text", [Exchange(reply=events_only(whole))])
@@ -136,7 +136,7 @@ class _Reader:
 
     def _is_silent_reply(self, text: Excerpt) -> bool:
         """A stream in which nothing but keep-alives, or nothing at all, arrived."""
-        if text.text == self._source.text and re.fullmatch(_ONLY_COMMENTS, text.text):
+        if len(text.text) == len(self._source.text) and re.fullmatch(_ONLY_COMMENTS, text.text):
             return True
         return bool(re.search(_STATUS_LINE, text.text))
 

@@ -7,13 +7,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from seekmend.core.catalog import codes_off
+from seekmend.core.catalog import code_for_error, codes_off
 from seekmend.core.errors import InputError
+from seekmend.core.findings import Code
 from seekmend.core.offline import Examined
 from seekmend.core.profiles import CURRENT_MODELS
 from seekmend.core.report import Located
 from seekmend.core.request.expected import expected_of
+from seekmend.core.rules.upstream import REFUSED
 from seekmend.core.streams.reply import Expected
+from seekmend.core.streams.saved import inspect_stream
 from seekmend.saved.contents import Exchange, Saved, member, objects
 from seekmend.saved.entries import Gathering, Placed, each_entry, why_nothing
 from seekmend.saved.excerpts import Excerpt
@@ -66,15 +69,20 @@ def expected_for(
     return Expected(governed=not model or profile.governs(model[1], options.match), options=options)
 
 
+def refusal_causes(reply: Excerpt) -> list[Code] | None:
+    """For a reply that is only an error body: the faults that its message stands for."""
+    message = member(parsed(reply.text), "error", "message")
+    return code_for_error(message) if isinstance(message, str) else None
+
+
 def inspect_reply(
     reply: Excerpt, source: str, expected: Expected, show_text: bool
 ) -> tuple[list[Placed], dict[str, Any]]:
-    # Most files given to `check` hold no reply, and should not wait for the stream rules.
-    from seekmend.core.streams.saved import inspect_stream
-
     report, offsets = inspect_stream(
         reply.text, source=source, expected=expected, show_text=show_text
     )
+    if report.errors and (causes := refusal_causes(reply)) is not None:
+        report.findings = [(causes or [REFUSED])[0].at("reply", severity="error")]
     starts = {f"events[{number}]": offset for number, offset in enumerate(offsets)}
     placed = [(each, starts.get(each.path.partition(".")[0], 0)) for each in report.findings]
     return [(finding, reply.origin(offset)) for finding, offset in placed], report.facts

@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from seekmend.core.catalog import code_for_error
 from seekmend.core.errors import InputError
 from seekmend.core.findings import Finding
 from seekmend.core.offline import Examined
 from seekmend.core.report import Located, Report
 from seekmend.core.rules.upstream import REFUSED
-from seekmend.saved.contents import Exchange, Saved, member
+from seekmend.saved.contents import Exchange, Saved
 from seekmend.saved.entries import Gathering, Placed, each_entry
 from seekmend.saved.excerpts import Excerpt
-from seekmend.saved.locator import Locator, parsed
-from seekmend.saved.replies import expected_for, inspect_reply
+from seekmend.saved.locator import Locator
+from seekmend.saved.replies import expected_for, inspect_reply, refusal_causes
 from seekmend.saved.settings import Settings
 
 
@@ -76,8 +75,8 @@ def _ending(saved: Saved, exchange: Exchange, report: Report, settings: Settings
     reply = exchange.reply
     if reply is None:
         return []
-    if isinstance(message := member(parsed(reply.text), "error", "message"), str):
-        causes = code_for_error(message) or ([REFUSED] if report.ok else [])
+    if (causes := refusal_causes(reply)) is not None:
+        causes = causes or ([REFUSED] if report.ok else [])
         told = {finding.code for finding in report.findings} | settings.options.ignore
         if not causes or any(cause.name in told for cause in causes):
             return []

@@ -25,7 +25,14 @@ _NEXT_EXCHANGE = (
 _AROUND_EVENTS = (
     r"(?m)^(?:[*<>] .*|[{}] \[\d+ bytes data\].*|curl: \(.*)\n?|^[ \t]+(?=data:|event:)"
 )
+_METER = r"\r[ \d.kMG]{30,70}?(?: [- \d]{2}:[-\d]{2}:[-\d]{2}){3} [ \d.kMG]{5}"
 _CLOSING_FENCE = r"(?m)^[ \t]*(?:```|~~~)"
+
+
+def as_displayed(text: Excerpt) -> Excerpt:
+    """Without curl's progress meter, which breaks into any line, and with a lone CR as LF."""
+    text = text.without(re.compile(_METER))
+    return Excerpt(re.sub(r"\r(?!\n)", "\n", text.text), text.origin)
 
 
 def divided(text: Excerpt) -> Iterator[Excerpt]:

@@ -9,7 +9,9 @@ from seekmend.saved.sanitize.schemas import Schemas
 from seekmend.saved.sanitize.stand_ins import StandIns
 from seekmend.saved.sanitize.texts import Texts, whole
 
-_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[-+]\d\d:\d\d)?", re.ASCII)
+_TIME = re.compile(
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[-+]\d\d:?\d\d)?", re.ASCII
+)
 _SMALL_NUMBER = re.compile(r"-?\d{1,6}(?:\.\d{1,2})?", re.ASCII)
 _KIT_CODE = re.compile("DSK_(?:REASONING|SCHEMA)_00[1-4]")
 
