@@ -13,6 +13,7 @@ from seekmend.core.request.history import checked_entry
 from seekmend.core.request.plain import plain_entry
 from tests import oracle
 from tests.core.rules.conversations import DIALECTS, Writer, history_key
+from tests.core.rules.properties import check_spoilt_request
 from tests.core.rules.rich import RICH, VALUES, paths, replaced
 from tests.core.rules.support import as_bytes, examined
 
@@ -47,3 +48,8 @@ def test_the_quick_way_gives_the_same_entry_as_the_rules(dialect):
                     quick += 1
                     assert entry == checked_entry(setting, element, 3), element
     assert quick > 100
+
+
+def test_pieces_in_the_wrong_place_are_mended_once_or_reported():
+    for seed in range(1000):
+        check_spoilt_request(random.Random(seed).choice)

@@ -66,6 +66,11 @@ MENDED = [
     ("CONTENT_PART_FOREIGN", *messages([user([PICTURE])])),
     ("CONTENT_PART_FOREIGN", *responses([user([{"type": "text", "text": "hi"}])])),
     ("IMAGE_IN_ASSISTANT", *chat([*HI, {"role": "assistant", "content": [PICTURE]}, *HI])),
+    (
+        "IMAGE_INVALID",
+        *messages([user([{"type": "image", "source": {"type": "url", "url": INLINE}}])]),
+    ),
+    ("TOOL_RESULT_ORPHAN", *responses([*HI, {"type": "custom_tool_call_output", "output": "x"}])),
     ("CONTENT_INVALID", *messages(system=["rules"])),
     ("TOOL_FUNCTION_SHAPE", *messages(tools=[tool("messages", "a", type="custom")])),
     ("TOOL_FUNCTION_SHAPE", *responses(tools=[tool("chat", "a")])),

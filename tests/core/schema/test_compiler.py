@@ -9,6 +9,7 @@ from seekmend.core.errors import InputError
 from seekmend.core.schema.compiler import compile_schema
 from seekmend.core.schema.validate import violations
 from tests.core.schema import generate
+from tests.core.schema.properties import check_spoilt_schema
 from tests.core.schema.support import REAL, damaged, refusal, shown, tool_of, unordered
 
 STRING, INTEGER, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
@@ -177,3 +178,8 @@ def test_damaged_schemas_and_stray_values_never_crash():
                 json.dumps([compiled.encode(value), compiled.restore(value).value])
             tried += 1
     assert tried > 300
+
+
+def test_real_schemas_with_pieces_of_others_are_judged_as_deepseek_does():
+    for seed in range(300):
+        check_spoilt_schema(Random(seed).choice)

@@ -34,7 +34,7 @@ def dialect_of(body: dict[str, Any]) -> Dialect:
     if "messages" not in body:
         return RESPONSES if {"input", "instructions", "previous_response_id"} & set(body) else CHAT
     tools, history = _objects(body.get("tools")), _objects(body["messages"])
-    if any("tool_calls" in item or "tool_call_id" in item for item in history):
+    if any(item.get("tool_calls") or "tool_call_id" in item for item in history):
         return CHAT
     blocks = [block for item in history for block in _objects(item.get("content"))]
     choice = body.get("tool_choice")
@@ -49,7 +49,7 @@ def dialect_of(body: dict[str, Any]) -> Dialect:
     for_chat = (
         len(_CHAT_FIELDS & set(body))
         + 4 * any("function" in tool for tool in tools)
-        + any("reasoning_content" in item for item in history)
+        + any("reasoning_content" in item or "tool_calls" in item for item in history)
         + any(block.get("type") in _CHAT_PARTS for block in blocks)
         + isinstance(choice, str)
     )

@@ -12,6 +12,7 @@ from seekmend.core.wire import Json, as_text, canonical, digest, encode
 ASSISTANT_SIDE = ("assistant", "reasoning", "reference", "search")
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _READ_ELSEWHERE = ("tool_use", "tool_result", "thinking")
+_FUNCTION_OUTPUT = "function_call_output"
 _BILLING_LINE = "x-anthropic-billing-header"
 
 
@@ -127,6 +128,8 @@ def describe(setting: Setting, item: Json, index: int, *, rewritten: bool) -> En
         entry.reference = str(item.get("id")) if role == "reference" else ""
     else:
         ids = [place.node.get(dialect.result_id) for place in dialect.results(item)]
-        entry.results = tuple([each if isinstance(each, str) else None for each in ids])
+        # Responses takes a function's output with no id at all, but no other kind.
+        absent = "" if dialect.turn_spans_items and item.get("type") != _FUNCTION_OUTPUT else None
+        entry.results = tuple([each if isinstance(each, str) else absent for each in ids])
         entry.mentions = tuple([mention.name for mention in dialect.tool_mentions(item)])
     return entry

@@ -50,7 +50,7 @@ IMAGE_INVALID = Code(
         r"file must have a",
         r"base64 decode error|not a valid base64 data url",
         r"input_image (must|cannot) have",
-        r"link length \d+ too long",
+        r"link length \d+ too long|\]: invalid url",
     ),
     official_only=True,
 )
@@ -84,6 +84,7 @@ def check_media(item: Item, path: str, part: Json) -> Json:
         return part
     url = image_url(part)
     misplaced = isinstance(part.get("image_url"), dict if kind == "input_image" else str)
+    misplaced |= nested(part, ("source", "type")) == "url" and str(url).startswith("data:")
     if url and misplaced and item.mends(IMAGE_INVALID, path, "put the link where it belongs"):
         part = part | item.dialect.image(url)
     _check_options(item, path, part)
