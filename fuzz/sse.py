@@ -25,7 +25,7 @@ EVENTS = {dialect: [turn.events(dialect) for turn in TURNS] for dialect in DIALE
 
 def check(data):
     provider = atheris.FuzzedDataProvider(data)
-    dialect = provider.PickValueInList(DIALECTS)
+    dialect = provider.PickValueInList(list(DIALECTS))
     events = list(provider.PickValueInList(EVENTS[dialect]))
     cuts = [provider.ConsumeIntInRange(0, 8000) for _ in range(2)]
     while provider.remaining_bytes() > 4:
