@@ -130,7 +130,7 @@ def test_a_long_report_is_cut_but_counts_everything(diagnose):
     [
         ("", [], "the log is empty"),
         ('{"level":"info"}\n', [], "no request or response in it"),
-        ("Hello\n", [], "which line 1 is not"),
+        ("Hello\n", [], "(line 1: it is not JSON)"),
         ('{"model":"m","messages":[]}\n', [], "use `seekmend check`"),
         ('{"type":"request"}\n', ["--fail-on-wran"], "No such option"),
         ('{"type":"request"}\n', ["--out", "log.jsonl"], "overwrite the log"),

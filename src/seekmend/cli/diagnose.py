@@ -95,5 +95,5 @@ def command(
     show(diagnosis_text(report, ledger))
     if log.skipped:
         skipped = f"skipped {counted(log.skipped, 'unreadable line')}"
-        show_problems([f"{log.name}: {skipped}, starting at line {log.first_skipped}"])
+        show_problems([f"{log.name}: {skipped}, first {log.first_skipped}"])
     return int(report["gate"]["failed"])

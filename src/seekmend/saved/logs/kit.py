@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
 from msgspec.structs import replace
 
 from seekmend.core.catalog import CODES
@@ -17,6 +17,7 @@ from seekmend.core.record import HUNG_UP
 from seekmend.core.rules import reasoning, upstream
 from seekmend.core.tracking import public
 from seekmend.core.tracking.event import Event
+from seekmend.core.tracking.outline import Count
 from seekmend.core.tracking.shelf import Shelf
 from seekmend.core.tracking.visit import Conversation
 from seekmend.core.wire import Json, digest
@@ -78,7 +79,6 @@ class KitLog:
         if call_id and not self._calls.get(call_id):
             self._calls.put(call_id, (conversation, False))
         conversation.turns += 1
-        restored = member(value, "repair", "reasoning_restored")
         event = Event(
             _time(value),
             conversation.id,
@@ -88,7 +88,7 @@ class KitLog:
             public.model_name(str(value.get("model") or "")),
             value.get("stream") is True,
             HUNG_UP,
-            restored=restored if type(restored) is int and 0 < restored < 2**20 else 0,
+            restored=_number(member(value, "repair", "reasoning_restored")),
         )
         step = Step(event, number, event.turn == 1, cited)
         self._open.append(_Open(step, conversation, index, text if is_whole(value) else None))
@@ -116,8 +116,8 @@ class KitLog:
 
     def _closed(self, request: _Open, response: Json | None) -> Step:
         step, conversation = request.step, request.conversation
-        event, status = step.event, member(response, "status")
-        if type(status) is int and 100 <= status <= 599:
+        event, status = step.event, _number(member(response, "status"))
+        if 100 <= status <= 599:
             event.status = status
         elif response or request.body:
             event.status = 400 if member(response, "error") else 200
@@ -151,6 +151,13 @@ def _embedded(value: Json, index: int) -> Iterator[tuple[str, Finding]]:
 
 def _has_reasoning(message: Json) -> bool:
     return bool(message.get("reasoning_content") or message.get("reasoning"))
+
+
+def _number(value: Any) -> int:
+    try:
+        return convert(value, Count, strict=False) if value else 0
+    except ValidationError:
+        return 0
 
 
 def _time(value: Any) -> float:

@@ -24,8 +24,8 @@ from seekmend.saved.logs.step import Counts, Step
 
 MARK = "seekmend_log"
 
-decode_line = msgspec.json.Decoder(Line).decode
-_decode_digests = msgspec.json.Decoder(Digests | None).decode
+decode_line = msgspec.json.Decoder(Line, strict=False).decode
+_decode_digests = msgspec.json.Decoder(Digests | None, strict=False).decode
 _CACHE = {code.name for code in tracking.CODES}
 
 

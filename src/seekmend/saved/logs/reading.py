@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from msgspec import ValidationError
+
 from seekmend.core.errors import InputError
 from seekmend.core.tracking.event import Event
 from seekmend.core.tracking.log import VERSION
 from seekmend.core.wire import decode
-from seekmend.saved.contents import is_reply, is_request, member
+from seekmend.saved.contents import is_reply, is_request
 from seekmend.saved.logs.kit import KitLog
 from seekmend.saved.logs.lines import Progress, lines
 from seekmend.saved.logs.own import MARK, OwnLog, decode_line
@@ -24,9 +26,9 @@ class Log:
     def __init__(self, name: str | Path, progress: Progress | None = None) -> None:
         self.name = "<stdin>" if name == "-" else str(name)
         self.counts = Counts()
-        #: How many lines could not be read, and the number of the first.
+        #: How many lines could not be read, and what is wrong with the first.
         self.skipped = 0
-        self.first_skipped = 0
+        self.first_skipped = ""
         self._lines = lines(name, progress)
         self._own = OwnLog(self.counts)
         self._kit = KitLog(self.counts)
@@ -36,7 +38,7 @@ class Log:
         """Raises `InputError` if the file has no event of a known kind."""
         for number, text in enumerate(self._lines, 1):
             if text is None:
-                self._skip(number)
+                self._skip(number, "it is too long")
             elif not text.isspace():
                 yield from self._read(text, number)
         yield from self._kit.rest()
@@ -49,11 +51,11 @@ class Log:
         except _LaterFormat:
             cause = f"a later seekmend wrote this log; this one reads format {VERSION}"
             raise InputError(f"{self.name}:{number}: {cause}") from None
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as error:
             # A crash leaves half a line, which the next run's first line then continues.
             start = max(text.rfind(opening) for opening in _OPENINGS)
             if start <= 0 or text[:start].strip("\ufeff \t"):
-                self._skip(number)
+                self._skip(number, _fault(error))
             return self._read(text[start:], number) if start > 0 else []
         self.counts.events += 1
         return steps
@@ -63,12 +65,12 @@ class Log:
             return [self._own.step(decode_line(text), number)]
         value = _decoded(text)
         if not isinstance(value, dict):
-            raise ValueError
+            raise InputError("it is not a JSON object")
         if type(version := value.get(MARK)) is int and version > VERSION:
             raise _LaterFormat
         if MARK in value:
             return [self._own.step(decode_line(text), number)]
-        kind = member(value, "type")
+        kind = value.get("type")
         if kind == "request":
             return list(self._kit.request(value, text, number))
         if kind == "response":
@@ -76,9 +78,9 @@ class Log:
         self._holds_traffic |= is_request(value) or is_reply(value)
         return []
 
-    def _skip(self, number: int) -> None:
+    def _skip(self, number: int, cause: str) -> None:
         self.skipped += 1
-        self.first_skipped = self.first_skipped or number
+        self.first_skipped = self.first_skipped or f"line {number}: {cause}"
 
     def _why_none(self) -> str:
         if self._holds_traffic:
@@ -86,7 +88,7 @@ class Log:
         if not self.skipped + self.counts.events:
             return "the log is empty"
         cause = "no request or response in it; expected a log with one JSON object on each line"
-        return f"{cause}, which line {self.first_skipped} is not" if self.skipped else cause
+        return f"{cause} ({self.first_skipped})" if self.skipped else cause
 
 
 class _LaterFormat(Exception):
@@ -97,8 +99,13 @@ def _decoded(text: str) -> Any:
     try:
         return decode(text)
     except ValueError:
-        # JavaScript writes half an emoji as an escape, which only this decoder takes.
-        return decode(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
+        # JavaScript writes half an emoji and Python writes NaN, which only this decoder takes.
+        value = json.loads(text, parse_constant=lambda _: None)
+        return decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def _fault(error: Exception) -> str:
+    return str(error)[:120] if isinstance(error, ValidationError | InputError) else "it is not JSON"
 
 
 def events(path: str | Path) -> Iterator[Event]:
