@@ -13,7 +13,7 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -111,6 +111,8 @@ class Run:
         self.settings, self.upstream, self.proxies, self.store = settings, upstream, proxies, store
         self.counts = Counter(dict.fromkeys(BROKEN_PROMISES, 0))
         self.outages = []
+        #: For each look-alike reply's reasoning: its key, task and place.
+        self.asked = defaultdict(object)
         self.samples = []
 
     def going(self):
@@ -136,6 +138,8 @@ class Run:
                     "path": path,
                     "faults": faults + ["reused-ids"] * alike,
                 }
+                if alike:
+                    self.asked[thought] = (headers["authorization"], task, len(turns))
                 start = time.monotonic()
                 data = await self.ask(http, rng, agent, headers | {"x-order": json.dumps(order)})
                 span = (start, time.monotonic())
@@ -183,7 +187,13 @@ class Run:
             if got == thought:
                 self.counts["turns restored"] += 1
             elif (got or "").strip():
-                self.counts["wrong reasoning"] += 1
+                # Nothing can tell two replies apart that have one key, one history and one call.
+                # The store marks them ambiguous, unless it was down when the second came.
+                twin = self.asked.get(got) == self.asked[thought]
+                excused = twin and not self.store_was_well(*stored)
+                self.counts[
+                    "twin's reasoning after an outage" if excused else "wrong reasoning"
+                ] += 1
             elif alike:
                 self.counts["look-alike turns left blank"] += 1
             elif self.store_was_well(*stored) and self.store_was_well(*span):

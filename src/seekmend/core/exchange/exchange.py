@@ -150,8 +150,10 @@ class Exchange:
         body, restorer = outbound.original, outbound.restorer
         try:
             if write := outbound.give_way(causes, error):
+                # Before any wait: a look-alike request shares these turns, and would reset them.
+                again = outbound.body()
                 await self._save(write)
-                return await self._work(outbound.body, len(body))
+                return again
         except Exception as failure:
             self._rule_failed(failure)
             return None
