@@ -4,6 +4,8 @@ import json
 import random
 
 import pytest
+from msgspec import Raw
+from msgspec.structs import astuple
 
 from seekmend.core.catalog import code_for_error
 from seekmend.core.dialects import DIALECTS as VIEWS
@@ -11,8 +13,11 @@ from seekmend.core.profiles import OFFICIAL
 from seekmend.core.request.audit import Setting
 from seekmend.core.request.history import checked_entry
 from seekmend.core.request.plain import plain_entry
+from seekmend.core.request.plain_tools import plain_tools
+from seekmend.core.request.tool_reader import checked_tools
+from seekmend.core.request.tools import ToolUse
 from tests import oracle
-from tests.core.rules.conversations import DIALECTS, Writer, history_key
+from tests.core.rules.conversations import DIALECTS, Writer, history_key, request, tool, user
 from tests.core.rules.properties import check_spoilt_request
 from tests.core.rules.rich import RICH, VALUES, paths, replaced
 from tests.core.rules.support import as_bytes, examined
@@ -53,3 +58,22 @@ def test_the_quick_way_gives_the_same_entry_as_the_rules(dialect):
 def test_pieces_in_the_wrong_place_are_mended_once_or_reported():
     for seed in range(1000):
         check_spoilt_request(random.Random(seed).choice)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_the_quick_way_gives_the_same_tools_as_the_rules(dialect):
+    setting = Setting(VIEWS[dialect], OFFICIAL, False, frozenset())
+    inner = {"type": "array", "items": {"anyOf": [{"enum": [1]}]}, "minItems": 1, "title": "b"}
+    schema = {"type": "object", "properties": {"b": inner}, "required": ["b", "a"]}
+    listed = [tool(dialect, "read", description="Reads."), tool(dialect, "list", schema)]
+    quick = 0
+    for path in paths(listed):
+        for value in (*VALUES, "read", "a\n", "a", "string"):
+            raw = Raw(json.dumps(replaced(listed, path, value)).encode())
+            if tools := plain_tools(VIEWS[dialect], raw):
+                quick += 1
+                use = ToolUse(False, False, False, True, False)
+                assert astuple(tools) == astuple(checked_tools(setting, raw, use)), bytes(raw)
+                body = request(dialect, [user("hi")], tools=tools.sent)
+                assert oracle.verdict(dialect, as_bytes(body)) is None
+    assert quick > 50

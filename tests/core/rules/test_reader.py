@@ -85,3 +85,18 @@ def test_restored_reasoning_counts_towards_the_memory_bound(monkeypatch):
         assert 1_000_000 < reader.recent.weight <= 5_000_000
     again = read(reader, request("chat", loop(5, "task 0")))
     assert again.request.as_given[0] is not first.request.as_given[0]
+
+
+@pytest.mark.parametrize("tools_first", [False, True])
+def test_a_long_tool_list_is_passed_over_only_while_it_stands_unchanged(tools_first):
+    relay, long = Relay("chat"), [tool("chat", "a.b", description="words " * 1000)]
+    changed = [tool("chat", "a.c", description="words " * 1000)]
+    rounds = [{"tools": long}] * 3 + [{"tools": changed}] * 2 + [{"other": changed}, {}]
+    for turns, fields in enumerate(rounds, 4):
+        history = request("chat", loop(turns, name="a.b"))
+        body = fields | history if tools_first else history | fields
+        found = relay.reader.recent.find(b"scope", "messages", as_bytes(body))
+        if turns in (5, 6, 7, 8):
+            assert bool(found.tools) == (turns != 7)
+        fresh = Relay("chat", relay.store).send(body)
+        assert relay.send(body) == fresh

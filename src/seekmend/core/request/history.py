@@ -7,6 +7,7 @@ from seekmend.core.findings import Finding
 from seekmend.core.request.audit import Audit, Item, Setting
 from seekmend.core.request.entry import Entry, describe
 from seekmend.core.request.plain import plain_entry
+from seekmend.core.request.recent import Known
 from seekmend.core.request.view import Request
 from seekmend.core.rules import (
     body,
@@ -41,25 +42,32 @@ ITEM_RULES: tuple[Callable[[Item], None], ...] = (
 _ONCE = (ignored.IGNORED.name, images.MEDIA_UNSEEN.name)
 
 
-def read_history(request: Request, known: list[Entry], *, repaired: bool) -> None:
-    """`known` are the first entries. `repaired` says that the body had half an emoji."""
-    setting, elements, name = request.setting, request.elements, request.dialect.name
-    entries = request.as_given = known.copy()
-    for index in range(len(known), len(elements)):
-        element = elements[index]
+def read_history(request: Request, known: Known | None, *, repaired: bool) -> None:
+    """`repaired` says that the body had half an emoji."""
+    setting, name = request.setting, request.dialect.name
+    if known:
+        request.as_given, request.notable = known.entries.copy(), known.notable.copy()
+    entries, notable = request.as_given, request.notable
+    for index, element in enumerate(request.elements.new, len(entries)):
         entry = plain_entry(name, element, index) or checked_entry(setting, element, index)
         if repaired:
             surrogates.note_replacement(request, entry)
         entries.append(entry)
-    if faulty := [entry for entry in entries if entry.findings]:
-        findings: dict[object, Finding] = {}
-        for entry in faulty:
-            for each in entry.findings:
-                findings.setdefault(each.message if each.code in _ONCE else id(each), each)
-        request.adopt(findings.values())
-    request.entries = [entry for entry in entries if entry.role != "gone"]
+        if entry.findings or entry.images or entry.mentions or entry.prefix:
+            notable.append(entry)
+    request.entries = _without_removed(request) if notable else entries.copy()
     if not request.entries:
         body.check_empty_history(request)
+
+
+def _without_removed(request: Request) -> list[Entry]:
+    """Take over the entries' findings, and leave out the entries that a rule removed."""
+    findings: dict[object, Finding] = {}
+    for entry in request.notable:
+        for each in entry.findings:
+            findings.setdefault(each.message if each.code in _ONCE else id(each), each)
+    request.adopt(findings.values())
+    return [entry for entry in request.as_given if entry.role != "gone"]
 
 
 def checked_entry(setting: Setting, element: Piece, index: int) -> Entry:

@@ -13,9 +13,10 @@ from seekmend.core.options import Options
 from seekmend.core.profiles import Model, Profile, official_model
 from seekmend.core.reasoning.thread import Thread, follow
 from seekmend.core.request.audit import Setting
+from seekmend.core.request.elements import Elements
 from seekmend.core.request.entry import Entry
 from seekmend.core.request.history import read_history
-from seekmend.core.request.recent import TOKEN, Found, Known, RecentHistories, lasting
+from seekmend.core.request.recent import TOKEN, Found, RecentHistories, lasting
 from seekmend.core.request.steps import NOTHING_SETTLED
 from seekmend.core.request.tool_reader import ToolReader
 from seekmend.core.request.tools import ToolUse
@@ -39,7 +40,7 @@ from seekmend.core.rules import (
     tool_names,
     tool_search,
 )
-from seekmend.core.wire import Piece, TooDeepError, decode, decode_bounded, encode
+from seekmend.core.wire import TooDeepError, decode, decode_bounded, digest, encode
 
 Rule = Callable[[Request], None]
 
@@ -52,15 +53,15 @@ SETTING_RULES: tuple[tuple[Rule, frozenset[str]], ...] = (
     (output_format.check_format_shape, output_format.FIELDS),
     (content.check_system, frozenset({"system"})),
 )
-#: Applied once the tools and the history are read.
-REQUEST_RULES: tuple[Rule, ...] = (
+_TRIGGERS = frozenset().union(*(triggers for _, triggers in SETTING_RULES))
+#: Applied once the tools and the history are read, where some entry is notable.
+HISTORY_RULES: tuple[Rule, ...] = (
     tool_search.check_mentions,
-    tool_names.rename_choice,
-    tool_choice.check_forced_choice,
     prefix.check_prefix,
     images.check_image_count,
-    ignored.check_ignored_settings,
 )
+#: Applied then too, where `tool_choice` is not auto.
+CHOICE_RULES: tuple[Rule, ...] = (tool_names.rename_choice, tool_choice.check_forced_choice)
 
 #: An unknown field of this size, such as a client's own log, is not worth decoding.
 _UNREAD_BYTES = 2**16
@@ -100,8 +101,8 @@ class _Parts(Struct):
     """The top-level fields and the history's elements, all undecoded."""
 
     fields: dict[str, Any]
-    elements: list[Piece]
-    known: Known | None = None
+    elements: Elements
+    found: Found | None = None
 
 
 class Reader:
@@ -173,53 +174,63 @@ class Reader:
             and key != "tools"
             and (len(raw) < _UNREAD_BYTES or key in dialect.structures or key in dialect.settings)
         }
-        name = fields.get("model")
+        given_name = fields.get("model")
         name, served, setting, governed = self._target(
-            dialect, name if type(name) is str else "", call.off
+            dialect, given_name if type(given_name) is str else "", call.off
         )
-        known = parts.known
-        if known and not (governed and known.setting is setting):
+        found = parts.found
+        if found and not (governed and found.known.setting is setting):
             clean = surrogates.without_lone_surrogates if call.repaired else bytes
             return self._read(call, _parts(dialect, call.body, None, clean))
         request = Request(setting, served, raw_fields, fields, parts.elements, call.beta)
-        model.check_model(request, name)
+        if name != given_name or self.profile.official:
+            model.check_model(request, name)
+        tools: Raw | None = raw_fields.get("tools")
         if not governed:
-            request.tools = self._tools.declared_only(setting, raw_fields.get("tools"))
+            if tools is not None:
+                request.tools = self._tools.read(setting, tools, digest(tools), None)
             return Reading(request, None)
         parameters.check_types(request)
-        for rule, triggers in SETTING_RULES:
+        for rule, triggers in SETTING_RULES if not _TRIGGERS.isdisjoint(fields) else ():
             if not triggers.isdisjoint(fields):
                 rule(request)
-        self._read_tools(request)
+        if tools is not None:
+            place = found.known.tools if found and found.tools else None
+            self._read_tools(request, tools, place.digest if place else digest(tools))
         if len(call.body) > body_rules.MAX_UPSTREAM_BYTES:
             request.report(body_rules.TOO_LARGE, "$")
-        return self._read_conversation(call, request, known)
+        return self._read_conversation(call, request, found, tools)
 
-    def _read_conversation(self, call: _Call, request: Request, known: Known | None) -> Reading:
-        read_history(request, known.entries if known else [], repaired=call.repaired)
+    def _read_conversation(
+        self, call: _Call, request: Request, found: Found | None, tools: Raw | None
+    ) -> Reading:
+        known = found.known if found else None
+        read_history(request, known, repaired=call.repaired)
+        count = lasting(request.as_given)
         settled = NOTHING_SETTLED
         if not server_state.check_pointers(request):
             earlier = known.settled if known else NOTHING_SETTLED
-            settled = pairing.check_pairing(request, earlier, lasting(request.as_given))
-        for rule in REQUEST_RULES:
+            settled = pairing.check_pairing(request, earlier, count)
+        for rule in HISTORY_RULES if request.notable else ():
             rule(request)
+        for rule in CHOICE_RULES if request.choice.mode != "auto" else ():
+            rule(request)
+        if request.setting.profile.official:
+            ignored.check_ignored_settings(request)
         spans, before = call.dialect.turn_spans_items, known.thread if known else None
         thread = follow(call.scope, request.system, request.entries, spans, before)
         reasoning.check_filler(request, thread)
         reading = Reading(request, thread, output_format.check_output_format(request))
-        if kept := self.recent.keep(call.body, request, settled, thread, known):
+        if count and (kept := self.recent.keep(call.body, found, tools, request, settled, thread)):
             reading.on_sent = partial(self.recent.weigh, kept)
         return reading
 
-    def _read_tools(self, request: Request) -> None:
-        raw = request.raw_fields.get("tools")
-        if raw is None:
-            return
+    def _read_tools(self, request: Request, raw: Raw, raw_digest: bytes) -> None:
         path, mode = request.dialect.output_format, request.choice.mode
         output = nested(request.fields, (*path, "type")) if path else None
         formatted = output is not None and (output != "text" or request.dialect.name == "chat")
         use = ToolUse(mode == "none", mode == "named", request.beta, self.options.strict, formatted)
-        tools = request.tools = self._tools.read(request.setting, raw, use)
+        tools = request.tools = self._tools.read(request.setting, raw, raw_digest, use)
         if tools.findings:
             request.adopt(tools.findings)
         if tools.rewritten is not None:
@@ -233,8 +244,13 @@ def _parts(
 ) -> _Parts:
     if found:
         parts = _parts(dialect, found.rest, None, clean)
-        if parts.elements and bytes(parts.elements[0]) == TOKEN:
-            return _Parts(parts.fields, found.elements + parts.elements[1:], found.known)
+        fields, new = parts.fields, parts.elements.new
+        tools_fit = not found.tools or bytes(fields.get("tools", b"")) == TOKEN
+        if new and bytes(new[0]) == TOKEN and tools_fit:
+            if found.tools:
+                fields["tools"] = found.tools
+            view = memoryview(body)[found.start :]
+            return _Parts(fields, Elements(new[1:], found.known.spans, view), found)
     body = clean(body)
     try:
         fields = _top_level(body)
@@ -244,7 +260,7 @@ def _parts(
     history = fields.get(dialect.history)
     opening = memoryview(history)[0] if history else 0
     if history and opening == ord("["):
-        return _Parts(fields, list(_elements(history)))
+        return _Parts(fields, Elements(_elements(history)))
     if opening == ord('"') and dialect.turn_spans_items:
-        return _Parts(fields, [encode(dialect.message("user", history))])
-    return _Parts(fields, [])
+        return _Parts(fields, Elements([encode(dialect.message("user", history))]))
+    return _Parts(fields, Elements([]))

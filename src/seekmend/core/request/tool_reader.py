@@ -1,15 +1,17 @@
 """From a tool list's bytes to checked `Tools`: every tool rule, in order, once for each list."""
 
+from collections import OrderedDict
 from collections.abc import Callable
 from threading import Lock
 
 from msgspec import Raw
 
 from seekmend.core.request.audit import Setting
-from seekmend.core.request.tools import NO_TOOLS, Function, Outgoing, ToolList, Tools, ToolUse
+from seekmend.core.request.plain_tools import plain_tools
+from seekmend.core.request.tools import Function, Outgoing, ToolList, Tools, ToolUse
 from seekmend.core.rules import tool_names, tool_schemas, tool_search, tool_shape
 from seekmend.core.streams.reply import DeclaredTool
-from seekmend.core.wire import decode_bounded, digest, encode
+from seekmend.core.wire import decode_bounded, encode
 
 TOOL_RULES: tuple[Callable[[ToolList], None], ...] = (
     tool_shape.check_tool_shapes,
@@ -20,49 +22,43 @@ TOOL_RULES: tuple[Callable[[ToolList], None], ...] = (
 
 #: Of JSON text; decoded, the lists take several times that.
 MAX_BYTES = 2 * 2**20
+_LIST_BYTES = 256
 _ANY_USE = ToolUse(False, False, False, False, False)
 
 
 class ToolReader:
     def __init__(self) -> None:
-        self._checked: dict[object, tuple[Tools, int]] = {}
+        self._checked: OrderedDict[object, tuple[Tools, int]] = OrderedDict()
         self._size = 0
         self._lock = Lock()
 
-    def read(self, setting: Setting, raw: Raw, use: ToolUse) -> Tools:
-        return self._cached(setting, raw, use, TOOL_RULES)
-
-    def declared_only(self, setting: Setting, raw: Raw | None) -> Tools:
-        """The names and schemas alone, for a request that no rule governs."""
-        return self._cached(setting, raw, _ANY_USE, TOOL_RULES[:1]) if raw else NO_TOOLS
-
-    def _cached(
-        self,
-        setting: Setting,
-        raw: Raw,
-        use: ToolUse,
-        rules: tuple[Callable[[ToolList], None], ...],
-    ) -> Tools:
-        key = (digest(raw), setting, use, len(rules))
+    def read(self, setting: Setting, raw: Raw, raw_digest: bytes, use: ToolUse | None) -> Tools:
+        """With no `use`, the names and schemas alone: for a request that no rule governs."""
+        key = (raw_digest, setting, use)
         with self._lock:
-            if known := self._checked.pop(key, None):
-                self._checked[key] = known
+            if known := self._checked.get(key):
+                self._checked.move_to_end(key)
                 return known[0]
-        value = decode_bounded(raw)
-        if value is None:
-            return NO_TOOLS
-        checked = ToolList(setting, value, use)
-        for rule in rules:
-            rule(checked)
-        tools = _summary(checked)
-        tools.key = key
+        tools = None if use and use.beta else plain_tools(setting.dialect, raw)
+        tools = tools or checked_tools(setting, raw, use)
+        tools.key, size = key, len(raw) + _LIST_BYTES
         with self._lock:
             if key not in self._checked:
-                self._checked[key] = (tools, len(raw) + 256)
-                self._size += len(raw) + 256
+                self._checked[key] = (tools, size)
+                self._size += size
             while self._size > MAX_BYTES and len(self._checked) > 1:
-                self._size -= self._checked.pop(next(iter(self._checked)))[1]
+                self._size -= self._checked.popitem(last=False)[1][1]
         return tools
+
+
+def checked_tools(setting: Setting, raw: Raw, use: ToolUse | None) -> Tools:
+    value = decode_bounded(raw)
+    if value is None:
+        return Tools()
+    checked = ToolList(setting, value, use or _ANY_USE)
+    for rule in TOOL_RULES if use else TOOL_RULES[:1]:
+        rule(checked)
+    return _summary(checked)
 
 
 def _summary(checked: ToolList) -> Tools:

@@ -8,6 +8,7 @@ from msgspec import Raw
 from seekmend.core.dialects.base import Choice, nested
 from seekmend.core.profiles import Model
 from seekmend.core.request.audit import Audit, Setting
+from seekmend.core.request.elements import Elements
 from seekmend.core.request.entry import Entry, describe, item_texts, system_text, texts_in
 from seekmend.core.request.tools import NO_TOOLS
 from seekmend.core.wire import Json, Piece, decode, encode
@@ -25,6 +26,7 @@ class Request(Audit):
         "fields",
         "last_edit",
         "model",
+        "notable",
         "raw_fields",
         "silenced",
         "tools",
@@ -36,7 +38,7 @@ class Request(Audit):
         model: Model,
         raw_fields: dict[str, Any],
         fields: Json,
-        elements: Sequence[Piece],
+        elements: Elements,
         beta: bool,
     ) -> None:
         super().__init__(setting)
@@ -49,6 +51,8 @@ class Request(Audit):
         self.elements = elements
         #: An entry for each of them.
         self.as_given: list[Entry] = []
+        #: Those of them with findings, images, tool mentions or a prefix mark. Most have none.
+        self.notable: list[Entry] = []
         #: The history as it will be sent.
         self.entries: list[Entry] = []
         self.tools = NO_TOOLS
@@ -131,7 +135,7 @@ class Request(Audit):
         if not entries and not self.as_given:  # there is no history, or it was not read
             return self.last_edit(encode(fields))
         history: list[Piece] = [b","] * (2 * len(entries) - 1)
-        history[::2] = [entry.rewritten or elements[entry.index] for entry in entries]
+        history[::2] = elements.of(entries)
         pieces: list[Piece] = []
         for name, value in (fields if key in fields else fields | {key: None}).items():
             pieces += (b"," if pieces else b"{", encode(name), b":")

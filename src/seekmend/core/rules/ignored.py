@@ -70,8 +70,6 @@ _IN_BLOCKS = {
 
 
 def check_ignored_settings(request: Request) -> None:
-    if not request.setting.profile.official:
-        return
     dialect, fields = request.dialect, request.fields
     for key in request.raw_fields:
         known = key in dialect.settings or key in dialect.structures or key in _ALWAYS_READ

@@ -185,8 +185,9 @@ def _answers(request: Request, step: Step) -> list[Entry]:
     sources = [entries[position] for position in positions]
     intact = all(result.slot and result.id == result.slot.id for result in found)
     if dialect.results_share_item:
-        intact = intact and not stand_ins and positions == [step.last + 1]
+        intact = intact and not stand_ins and len(sources) == 1
         intact = intact and len(sources[0].results) == len(found)
+        intact = intact and (sources[0].role == "result" or positions == [step.last + 1])
     if intact:
         for result in found:
             result.with_entry = True

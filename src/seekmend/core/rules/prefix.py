@@ -30,7 +30,7 @@ MISUSED = Code(
 
 def check_prefix(request: Request) -> None:
     entries = request.entries
-    if request.dialect.name != "chat":
+    if request.dialect.name != "chat" or not any(entry.prefix for entry in request.notable):
         return
     for position in [at for at, entry in enumerate(entries) if entry.prefix]:
         entry = entries[position]

@@ -42,6 +42,9 @@ FILLER = Code(
     "Switch that workaround off, and let the proxy restore the true text.",
 )
 
+#: The kit has more codes for missing reasoning, by how it came to be missing.
+OTHER_KIT_CODES = dict.fromkeys(("DSK_REASONING_001", "DSK_REASONING_004"), MISSING)
+
 _BLANK = (None, digest(""), digest(" "))
 _FILLER_REPEATS = 3
 

@@ -35,7 +35,8 @@ NAME_DUPLICATE = Code(
     (r"Tool names (within a namespace )?must be unique",),
 )
 
-_VALID = re.compile(rf"[A-Za-z0-9_-]{{1,{MAX_NAME}}}")
+VALID_NAME = rf"[A-Za-z0-9_-]{{1,{MAX_NAME}}}"
+_VALID = re.compile(VALID_NAME)
 _FOREIGN = re.compile(r"[^A-Za-z0-9_-]+")
 
 

@@ -64,11 +64,9 @@ def _holds_found_tools(item: Json) -> bool:
 
 def check_mentions(request: Request) -> None:
     dialect = request.dialect
-    if dialect.name == "chat":
+    if not any(entry.mentions for entry in request.notable):
         return
     positions = [at for at, entry in enumerate(request.entries) if entry.mentions]
-    if not positions:
-        return
     declared = {tool.name for tool in request.tools.declared.values() if not tool.namespace}
     edit = _without_repeats if dialect.turn_spans_items else _without_strangers
     for at in positions:

@@ -9,7 +9,7 @@ _Type = Literal["object", "array", "string", "number", "integer", "boolean", "nu
 _Count = Annotated[int, Meta(ge=0)]
 
 
-class _Plain(Struct, forbid_unknown_fields=True, rename="camel", gc=False):
+class _Plain(Struct, forbid_unknown_fields=True, rename="camel", gc=False, kw_only=True):
     """The defaults only make a keyword optional: a null in the schema is not plain."""
 
     type: _Type = "object"
@@ -33,6 +33,12 @@ class _Plain(Struct, forbid_unknown_fields=True, rename="camel", gc=False):
     def __post_init__(self) -> None:
         if self.required and len(set(self.required)) < len(self.required):
             raise ValueError("a name is required twice")
+
+
+class PlainRoot(_Plain, kw_only=True):
+    """The top of a tool's schema."""
+
+    type: Literal["object"]
 
 
 _decode = msgspec.json.Decoder(_Plain).decode
