@@ -17,6 +17,7 @@ def test_with_no_argument_every_code_is_listed():
     [
         ["reasoning-content-missing"],
         ["DSK_REASONING_002"],
+        ["dsk_reasoning_001"],
         PASS_BACK.split(),
         [f"openai.BadRequestError: Error code: 400 - { ({'error': {'message': PASS_BACK}}) }"],
         [json.dumps(json.dumps({"error": {"message": PASS_BACK}}))],
@@ -40,7 +41,11 @@ def test_an_error_may_be_piped_in():
 
 @pytest.mark.parametrize(
     ("word", "advice"),
-    [("TOOL_RESULT_ORFAN", "TOOL_RESULT_ORPHAN"), ("it is broken", "seekmend check")],
+    [
+        ("TOOL_RESULT_ORFAN", "TOOL_RESULT_ORPHAN"),
+        ("it is broken", "seekmend check"),
+        ("DSK_INV_MODEL", "seekmend inventory"),
+    ],
 )
 def test_what_is_unknown_exits_2_with_a_way_on(word, advice):
     done = seekmend("explain", word)

@@ -82,7 +82,7 @@ def test_several_requests_come_out_one_a_line_or_singly():
 @pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
 def test_a_pipe_is_written_to_and_not_replaced(path):
     os.mkfifo(pipe := path.parent / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         assert seekmend("fix", path, "--out", pipe).returncode == 0
         assert json.loads(reader.read()) == MENDED
     assert pipe.is_fifo()

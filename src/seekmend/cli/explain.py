@@ -16,6 +16,8 @@ from seekmend.reports.explain import (
     render_list,
 )
 
+_OTHER_COMMANDS = {"INV": "inventory", "REC": "inventory", "PROBE": "probe"}
+
 
 @click.command("explain", context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, metavar='[CODE | "ERROR" | -]')
@@ -50,6 +52,9 @@ def command(words: tuple[str, ...]) -> None:
 def _advice(text: str) -> str:
     if len(text.split()) != 1:
         return "no rule knows this error; save the request and run `seekmend check` on it"
+    family = text.upper().removeprefix("DSK_").partition("_")[0]
+    if family in _OTHER_COMMANDS:
+        return f"this is no rule; `seekmend {_OTHER_COMMANDS[family]}` reports and explains it"
     close = get_close_matches(text.strip().upper()[:80], CODES)
     suggestion = f"did you mean {' or '.join(close)}?" if close else "`seekmend explain` lists them"
     return f"no such code; {suggestion}"

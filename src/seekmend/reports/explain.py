@@ -9,6 +9,8 @@ from seekmend.core.findings import Code
 from seekmend.reports.text import OFFICIAL_ONLY
 
 WIDTH = 96
+#: deepseek-compat-kit has three codes for reasoning that is missing, where we have one.
+_SAME_KIT_CODE = dict.fromkeys(("DSK_REASONING_001", "DSK_REASONING_004"), "DSK_REASONING_002")
 
 
 def codes_named(name: str, codes: Mapping[str, Code]) -> list[Code]:
@@ -17,7 +19,8 @@ def codes_named(name: str, codes: Mapping[str, Code]) -> list[Code]:
     if name in codes:
         return [codes[name]]
     kit_name = "DSK_" + name.removeprefix("DSK_")
-    return [code for code in codes.values() if kit_name in code.kit_code]
+    kit_name = _SAME_KIT_CODE.get(kit_name, kit_name)
+    return [code for code in codes.values() if code.kit_code == kit_name]
 
 
 def codes_mentioned(text: str, codes: Mapping[str, Code]) -> list[Code]:
