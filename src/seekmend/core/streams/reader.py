@@ -17,8 +17,8 @@ from seekmend.core.streams.text import Text
 _CR = ord("\r")
 _ONE_EVENT_BYTES = 1024
 _MAX_LOOSE = 256
-#: The next delta nearly always shows such a one to be prose, so the two are read together.
-_UNDECIDED = ("<", "</")
+#: A token that may start markup is read together with the next, which nearly always rules that out.
+_TOKEN_CHARS = 5
 
 
 class EventReader(ABC):
@@ -58,10 +58,10 @@ class EventReader(ABC):
 
     def _feed_angled(self, chunk: bytes, text: str) -> bytes:
         before = self._undecided
-        if not before and text.strip() in _UNDECIDED:
-            self._undecided, chunk = chunk, b""
-        elif markup_start(self._loose[-1] + text if before else text) < 0:
+        if markup_start(self._loose[-1] + text if before else text) < 0:
             self._undecided, chunk = b"", before + chunk
+        elif not before and len(text) <= _TOKEN_CHARS:
+            self._undecided, chunk = chunk, b""
         else:
             return self._feed_slowly(chunk)
         self._loose.append(text)
@@ -155,7 +155,7 @@ class EventReader(ABC):
             joined = "".join(texts)
             if (start := markup_start(joined)) >= 0:
                 plain = bisect_right(list(accumulate(map(len, texts))), start)
-                if not plain and len(texts) == 1 and joined.strip() in _UNDECIDED:
+                if not plain and len(texts) == 1 and len(joined) <= _TOKEN_CHARS:
                     if sse.event_end(data, end):
                         return at
                     self._partial += data[at:]

@@ -12,8 +12,10 @@ from operator import itemgetter
 
 import msgspec
 
-#: A batch doubles while all of it matches, which bounds the work lost on one that does not.
-_FIRST_BATCH, _LARGEST_BATCH = 64, 512
+from seekmend.core.wire import encode
+
+#: Events read at once. More would leave the processor's cache, and be more to lose on a mismatch.
+_BATCH = 160
 
 _STRING_VALUE = re.compile(rb'\s*:\s*("(?:[^"\\]++|\\.)*+")')
 _NUMBER = re.compile(rb'"sequence_number":\s*(\d{1,15})\b')
@@ -25,19 +27,19 @@ FAULTS = (msgspec.DecodeError, UnicodeError)
 class Run:
     """`number` is always the position in the stream of the first event to be read."""
 
-    __slots__ = ("_batch", "head", "inside", "is_numbered", "tail")
+    __slots__ = ("head", "inside", "is_numbered", "tail")
 
     def __init__(self, head: bytes, tail: bytes) -> None:
         #: Up to the string's opening quote, and from its closing quote, with those quotes.
         self.head, self.tail = head, tail
         #: The string of one event, with its quotes.
         self.inside = slice(len(head) - 1, 1 - len(tail))
-        self.is_numbered, self._batch = False, _FIRST_BATCH
+        self.is_numbered = False
 
     def move_to(self, number: int) -> None:
         """Make `head`, `tail` and `inside` those of this event."""
 
-    def read(self, data: bytes, at: int, number: int, most: int = 0) -> tuple[list[str], int]:
+    def read(self, data: bytes, at: int, number: int, most: int = _BATCH) -> tuple[list[str], int]:
         """The strings of the events of this run that start at `at`, and where the last ends."""
         self.move_to(number)
         head, tail = self.head, self.tail
@@ -48,11 +50,9 @@ class Run:
         inside = itemgetter(slice(len(head) - head.rfind(b"\n") - 1, -tail.find(b"\n") - 1))
         lines = BytesIO(data)
         lines.seek(at)
-        strings = list(map(inside, islice(lines, before, (most or self._batch) * stride, stride)))
+        strings = list(map(inside, islice(lines, before, most * stride, stride)))
         events = self._rebuilt(strings, number)
-        if data.startswith(events, at):
-            self._batch = min(2 * self._batch, _LARGEST_BATCH)
-        else:
+        if not data.startswith(events, at):
             del strings[self._matching(strings, data, at, number) :]
             events = self._rebuilt(strings, number)
         try:
@@ -89,13 +89,15 @@ class NumberedRun(Run):
     A number with one more digit moves the string, fails to match, and so starts the next batch.
     """
 
-    __slots__ = ("_format", "_is_first", "_offset", "_pattern")
+    __slots__ = ("_is_first", "_offset", "_parts", "_pattern")
 
     def __init__(self, head: bytes, tail: bytes, offset: int) -> None:
         """Either `head` or `tail` has `%d` in the number's place."""
         super().__init__(head, tail)
         self.is_numbered, self._offset, self._is_first = True, offset, b"%d" in head
-        self._pattern, self._format = head if self._is_first else tail, head + b"%b" + tail
+        self._pattern = head if self._is_first else tail
+        #: One event, with a gap each for its string and its number.
+        self._parts = re.split(b"(%d)", head + b"%d" + tail)
 
     def move_to(self, number: int) -> None:
         if self._is_first:
@@ -106,10 +108,12 @@ class NumberedRun(Run):
 
     def _rebuilt(self, strings: list[bytes], number: int) -> bytes:
         first = number + self._offset
-        values: list[bytes | int] = [0] * (2 * len(strings))
-        values[self._is_first :: 2] = strings
-        values[not self._is_first :: 2] = range(first, first + len(strings))
-        return self._format * len(strings) % tuple(values)
+        if not strings:
+            return b""
+        numerals = encode(list(range(first, first + len(strings))))[1:-1].split(b",")
+        parts = self._parts * len(strings)
+        parts[1::5], parts[3::5] = (numerals, strings) if self._is_first else (strings, numerals)
+        return b"".join(parts)
 
 
 def learn(raw: bytes, key: str, text: str, number: int) -> Run | None:
