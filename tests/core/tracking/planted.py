@@ -1,6 +1,6 @@
 """Seeded conversations with one change each, judged by the prompts that deepseek-recipe renders.
 
-For precision and recall on a larger sample:  python -m tests.core.tracking.planted 3000
+For precision and recall on a larger sample:  python -m tests.core.tracking.planted FIRST_SEED COUNT
 """
 
 import json
@@ -147,6 +147,8 @@ def window_slides(agent):
 
 @change("HISTORY_COMPACTED")
 def summarised(agent):
+    if not any(isinstance(each, Step) for each in agent.history[:-3]):
+        raise IndexError("no turn is old enough")
     agent.history[agent.rng.choice([0, 1]) : -3] = [Said("user", agent.prose())]
 
 
@@ -263,7 +265,7 @@ def outcome(seed):
         return None
     found = breaks(watch.send(agent, canned=canned))
     assert not any(breaks(event) for event in watch.events[:-1])
-    return Outcome(f"{name} {dialect} {model_name} seed {seed}", places, code, found)
+    return Outcome(f"{name} {dialect} {model_name} {canned=} {seed=}", places, code, found)
 
 
 def differing_places(agent, old, new, setting):
@@ -329,7 +331,8 @@ SETTINGS = {
 
 
 if __name__ == "__main__":
-    outcomes = [each for seed in range(int(sys.argv[1])) if (each := outcome(seed))]
+    first, count = map(int, sys.argv[1:])
+    outcomes = [each for seed in range(first, first + count) if (each := outcome(seed))]
     for each in outcomes:
         if not each.right:
             print(each)

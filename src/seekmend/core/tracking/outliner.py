@@ -25,6 +25,8 @@ MAX_TOOLS = 10_000
 MAX_SEARCHED_CHARS = 200_000
 
 _ENTRY_BYTES = 1000
+#: Shorter ones, such as `call_0` and "Done.", turn up in unrelated conversations.
+_DISTINCT_ID, _DISTINCT_TEXT = 16, 32
 _EMPTY = digest("")
 _HEX = b"0123456789abcdefABCDEF"
 VOLATILE = re.compile(
@@ -181,8 +183,8 @@ def reply_tag(turn: Turn) -> tuple[bytes, bool]:
     """What the next request will know this reply by, and whether no other is likely to share it."""
     if turn.calls:
         call_id = turn.calls[-1].id
-        return digest(call_id), len(call_id) >= 16
-    return said_digest(turn.text), len(turn.text) >= 64
+        return digest(call_id), len(call_id) >= _DISTINCT_ID
+    return said_digest(turn.text), len(turn.text) >= _DISTINCT_TEXT
 
 
 def _last_tag(sent: list[Entry]) -> bytes:
