@@ -70,3 +70,14 @@ def test_a_folder_with_no_whole_report_is_bad_input(tmp_path, text):
     (tmp_path / "r.json").write_text(text)
     done = seekmend("matrix", tmp_path)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_all_is_the_kits_checks_and_whatever_else_was_tested(tmp_path):
+    kits = json.loads((KIT / "probe-pass.json").read_text())["summary"]["capabilities"]
+    more = saved(tmp_path / "r.json", summary={"capabilities": kits | {"responses": "WARN"}})
+    reports = [KIT / "probe-pass.json", more, saved(tmp_path / "streaming-only.json")]
+    assert [seekmend("matrix", each, "--require", "all").returncode for each in reports] == [
+        0,
+        1,
+        1,
+    ]

@@ -99,3 +99,9 @@ def test_bad_input(reply, said):
     done = seekmend("dsml", stdin=reply)
     assert (done.returncode, done.stdout) == (2, "")
     assert said in done.stderr
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_other_line_ends(dsml, end):
+    status, result = dsml(f"Now.\n{sh()}\n".replace("\n", end))
+    assert (status, result["calls"]) == (0, LS)

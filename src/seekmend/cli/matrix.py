@@ -21,7 +21,8 @@ from seekmend.reports.matrix import matrix_markdown, print_matrix
     "required",
     multiple=True,
     metavar="LIST",
-    help="Exit 1 unless every report passes these checks, named as for `probe --checks`.",
+    help="Exit 1 unless every report passes these checks, named as for `probe --checks`. "
+    "all is basic, agent and whatever else a report tested.",
 )
 @click.option("--fail-on-fail", is_flag=True, help="Exit 1 if a report is FAIL.")
 @click.option("--fail-on-warn", is_flag=True, help="Exit 1 if a report is WARN or FAIL.")
@@ -42,8 +43,11 @@ def command(
     Example:
       seekmend matrix reports/ --require agent --fail-on-regression
     """
-    checks = [check.name for check in select_checks(required)]
-    matrix = build_matrix(collect_reports(names), checks, **gates)
+    # The kit's reports hold only basic and agent, and must still be able to pass `all`.
+    words = [word.strip().lower() for text in required for word in text.split(",")]
+    chosen = select_checks("basic,agent" if word == "all" else word for word in words)
+    checks = [check.name for check in chosen]
+    matrix = build_matrix(collect_reports(names), checks, require_tested="all" in words, **gates)
     if out:
         save(out, json.dumps(matrix, indent=2) + "\n")
     if markdown:

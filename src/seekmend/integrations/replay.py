@@ -94,6 +94,8 @@ def _expected(exchange: Exchange, name: str) -> Expected:
 def _message_in(saved: Saved, as_reasoning: bool) -> tuple[Message, Exchange]:
     """The last reply in a file, and the exchange that it belongs to."""
     name, text = saved.source.name, saved.source.text
+    if "\n" not in text:  # Beside line feeds, a lone CR may be part of an argument.
+        text = text.replace("\r", "\n")
     if not text.strip():
         raise InputError(f"{name}: the file is empty")
     value = parsed(text)

@@ -34,11 +34,13 @@ def build_matrix(
     reports: list[SavedReport],
     required: list[str],
     *,
+    require_tested: bool = False,
     fail_on_fail: bool = False,
     fail_on_warn: bool = False,
     fail_on_regression: bool = False,
 ) -> dict[str, Any]:
-    rows = [_row(report, required) for report in reports]
+    """With `require_tested`, each report must also pass whatever else it tested."""
+    rows = [_row(report, required, require_tested) for report in reports]
     counts = Counter(row["status"] for row in rows)
     return {
         "version": FORMAT_VERSION,
@@ -62,7 +64,7 @@ def build_matrix(
     }
 
 
-def _row(report: SavedReport, required: list[str]) -> dict[str, Any]:
+def _row(report: SavedReport, required: list[str], require_tested: bool) -> dict[str, Any]:
     tested = report.summary.capabilities
     capabilities = {c.name: tested[c.name] for c in CHECKS if c.name in tested} | tested
     return {
@@ -77,7 +79,7 @@ def _row(report: SavedReport, required: list[str]) -> dict[str, Any]:
         "capabilities": capabilities,
         "required_failures": [
             {"capability": name, "status": capabilities.get(name, "MISSING")}
-            for name in required
+            for name in dict.fromkeys([*required, *(tested if require_tested else ())])
             if capabilities.get(name) != "PASS"
         ],
         "baseline_status": (report.baseline.status if report.baseline else None) or "none",

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
+from fnmatch import translate
 from functools import cache, cached_property
 from typing import Literal
 
@@ -68,12 +68,13 @@ class _File:
         self._ecosystem = filetypes.ecosystem(source.path)
         self._folded = secrets.folded(source.text)
         # Each pass reads what the one before has masked, so no secret is quoted as something else.
-        text = secrets.without_keys(source.text)
-        found = list(addresses(text))
-        text = _masked(text, ((address.start, address.end) for address in found))
+        self._keys = secrets.raw_keys(source.text)
+        text = secrets.masked(source.text, self._keys)
+        found = list(addresses(text, about_deepseek=self.mentions_deepseek))
+        text = secrets.masked(text, ((address.start, address.end) for address in found))
         quoted_only = filetypes.is_code(source.path)
         self._assignments = list(secrets.secret_assignments(text, quoted_only=quoted_only))
-        self._public_text = _masked(text, (span[1:] for span in self._assignments), "\0")
+        self._public_text = secrets.masked(text, (span[1:] for span in self._assignments), "\0")
         self._secret_urls = [address.start for address in found if address.has_secret]
         self._addresses = [a for a in found if a.shown and self._public_text[a.start] != "\0"]
 
@@ -81,7 +82,7 @@ class _File:
     def _line_ends(self) -> list[int]:
         return [match.start() for match in re.finditer("\n", self._text)]
 
-    @property
+    @cached_property
     def mentions_deepseek(self) -> bool:
         return "deepseek" in self._folded
 
@@ -96,7 +97,8 @@ class _File:
             if secrets.is_secret(name, self._text[start:end]):
                 message = "A secret-like setting has a value here."
                 yield self._at(start, "WARN", SECRET_PRESENT, message, variable=name)
-        for offset in (*secrets.raw_keys(self._text), *self._secret_urls):
+        keys = [start for start, end in self._keys if secrets.is_real_key(self._text[start:end])]
+        for offset in (*keys, *self._secret_urls):
             yield self._at(offset, "WARN", RAW_SECRET, "A key, token or password is written here.")
 
     def addresses(self) -> Iterator[Sighting]:
@@ -147,9 +149,9 @@ class _File:
         signs = recipe.signs
         if signs.ecosystem not in (None, self._ecosystem):
             return None
-        if any(fnmatchcase(f"/{self._name}", f"*/{ending}") for ending in signs.files):
+        if signs.files and _endings(signs.files).match(f"/{self._name}"):
             return 0
-        if not any(clue in self._folded for clue in signs.clues):
+        if not any(map(self._folded.__contains__, signs.clues)):
             return None
         patterns = [signs.text]
         if signs.packages and filetypes.is_python_manifest(self._path):
@@ -166,10 +168,7 @@ def _pattern(expression: str) -> re.Pattern[str]:
     return re.compile(expression, re.IGNORECASE | re.MULTILINE)
 
 
-def _masked(text: str, spans: Iterable[tuple[int, int]], mask: str = "*") -> str:
-    """The text with these spans, which are in order and apart, written over."""
-    pieces, done = [], 0
-    for start, end in spans:
-        pieces += [text[done:start], mask * (end - start)]
-        done = end
-    return "".join(pieces) + text[done:]
+@cache
+def _endings(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    """Matches a path that ends in one of these shell-style patterns."""
+    return re.compile("|".join(translate(f"*/{pattern}") for pattern in patterns))

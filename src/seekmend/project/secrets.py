@@ -2,19 +2,26 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-# These patterns open with plain letters and look behind afterwards, which is many times faster.
-_RAW_KEY = re.compile(
-    r"sk-(?<![\w-]...)[\w-]{16,}|AKIA(?<![\w-]....)[A-Z0-9]{16}"
-    r"|g(?<![\w-].)(?:h[pousr]|ithub_pat|sk)_\w{20,}|hf_(?<![\w-]...)\w{20,}"
-    r"|earer (?<=[Bb]earer )(?P<token>[\w.~+/=-]{20,})",
-    re.ASCII,
-)
-_ASSIGNMENT = re.compile(
-    r"(key|token|secret|password|passwd)"
-    r"""\\?["']?\]?(?:: ?str(?:ing)?)?[ \t]*(?::=|=>|[:=])[ \t]*"""
-)
+# Each pattern opens with fixed letters and looks behind afterwards. `re` finds those so much
+# faster than a choice of words that several passes beat one.
+_RAW_KEYS = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        r"sk-(?<![\w-]...)[\w-]{16,}",
+        r"AKIA(?<![\w-]....)[A-Z0-9]{16}",
+        r"gh(?<![\w-]..)[pousr]_\w{20,}",
+        r"github_pat_(?<![\w-].{11})\w{20,}",
+        r"gsk_(?<![\w-]....)\w{20,}",
+        r"hf_(?<![\w-]...)\w{20,}",
+        r"earer (?<=[Bb]earer )[\w.~+/=-]{20,}",
+    )
+]
+_ASSIGNMENTS = [
+    re.compile(rf"""{word}(\\?["']?\]?(?:: ?str(?:ing)?)?[ \t]*(?::=|=>|[:=])[ \t]*)""")
+    for word in ("key", "token", "secret", "passw(?:or)?d")
+]
 _NAME_CHARS = string.ascii_letters + string.digits + "_.-"
 _LONGEST_NAME = 90
 _VALUE = re.compile(
@@ -33,18 +40,34 @@ _PLACEHOLDER = re.compile(
 )
 
 
-def raw_keys(text: str) -> Iterator[int]:
-    """The offset of each literal key or token."""
-    for match in _RAW_KEY.finditer(text):
-        if not is_placeholder(match["token"] or match[0]):
-            yield match.start()
+def _matches(patterns: list[re.Pattern[str]], text: str) -> list[re.Match[str]]:
+    found = [match for pattern in patterns for match in pattern.finditer(text)]
+    return sorted(found, key=re.Match.start)
+
+
+def raw_keys(text: str) -> list[tuple[int, int]]:
+    """The start and end of each literal key or token, in order. Those that overlap are one."""
+    spans: list[tuple[int, int]] = []
+    for match in _matches(_RAW_KEYS, text):
+        start, end = match.span()
+        if spans and start < spans[-1][1]:
+            start, earlier_end = spans.pop()
+            end = max(end, earlier_end)
+        spans.append((start, end))
+    return spans
+
+
+def is_real_key(key: str) -> bool:
+    return not is_placeholder(key.removeprefix("earer "))
 
 
 def secret_assignments(text: str, *, quoted_only: bool) -> Iterator[tuple[str, int, int]]:
     """The name of each secret-like setting, with the start and end of its value."""
-    position, lowered = 0, folded(text)
-    while match := _ASSIGNMENT.search(lowered, position):
-        before = text[max(position, match.end(1) - _LONGEST_NAME) : match.end(1)]
+    position = 0
+    for match in _matches(_ASSIGNMENTS, folded(text)):
+        if match.start() < position:
+            continue
+        before = text[max(position, match.start(1) - _LONGEST_NAME) : match.start(1)]
         name, position = before[len(before.rstrip(_NAME_CHARS)) :], match.end()
         if quoted_only and not text.startswith(('"', "'", "`", '\\"'), position):
             continue
@@ -69,7 +92,16 @@ def is_secret(name: str, value: str) -> bool:
 
 def without_keys(text: str) -> str:
     """The text with stars in place of each literal key, at the same length."""
-    return _RAW_KEY.sub(lambda match: "*" * len(match[0]), text)
+    return masked(text, raw_keys(text))
+
+
+def masked(text: str, spans: Iterable[tuple[int, int]], mask: str = "*") -> str:
+    """The text with these spans, which are in order and apart, written over."""
+    pieces, done = [], 0
+    for start, end in spans:
+        pieces += [text[done:start], mask * (end - start)]
+        done = end
+    return "".join(pieces) + text[done:]
 
 
 def folded(text: str) -> str:

@@ -43,8 +43,7 @@ class Address(Struct, frozen=True):
     fault: str = ""
 
 
-def addresses(text: str) -> Iterator[Address]:
-    about_deepseek = "deepseek" in text.lower()
+def addresses(text: str, *, about_deepseek: bool) -> Iterator[Address]:
     for match in _AFTER_SCHEME.finditer(text):
         scheme = _SCHEME.search(text, max(0, match.start() - 21), match.start())
         if not scheme:
@@ -54,11 +53,12 @@ def addresses(text: str) -> Iterator[Address]:
         login, _, rest = match[1].rpartition("@")
         password = login.partition(":")[2]
         parts = _split(f"{scheme[0]}://{rest.rstrip('.,;:)]}*|')}")
-        query = parse_qsl(match[0].partition("?")[2])
+        query = parse_qsl(match[0].partition("?")[2]) if "?" in match[0] else []
         has_secret = (bool(password) and not is_placeholder(password)) or any(
             _SECRET_PARAMETER.search(name) and not is_placeholder(value) for name, value in query
         )
-        found = _BASE_SETTING.search(text[max(0, start - 100) : start])
+        before = text[max(0, start - 100) : start]
+        found = _BASE_SETTING.search(before) if "base" in before.lower() else None
         setting = found[1].lower() if found else ""
         # After a `/`, `?` or `#`, the `@` may stand inside a key, whose tail is no host. And
         # with an `@` still to come, what we took for the host may be the start of a login.
@@ -88,8 +88,8 @@ def _serves(parts: SplitResult, setting: str, about_deepseek: bool) -> bool:
     """Whether an address on an unknown host looks like a model's."""
     if setting and (about_deepseek or _MODEL_SETTING.search(setting)):
         return True
-    near = about_deepseek or is_loopback(parts.hostname or "")
-    return near and parts.path.rstrip("/").endswith(("/v1", "/anthropic", "/chat/completions"))
+    is_api = parts.path.rstrip("/").endswith(("/v1", "/anthropic", "/chat/completions"))
+    return is_api and (about_deepseek or is_loopback(parts.hostname or ""))
 
 
 def _shown(parts: SplitResult) -> str:
