@@ -51,6 +51,10 @@ class Run:
         lines = BytesIO(data)
         lines.seek(at)
         strings = list(map(inside, islice(lines, before, most * stride, stride)))
+        if lines.tell() == len(data) and not data.endswith(b"\n\n"):
+            # The chunk ends inside an event, perhaps after the start of its string's line.
+            rest = data[data.rfind(b"\n\n") + 2 :] if tail.endswith(b"\n\n") else b""
+            del strings[len(strings) - (len(rest.splitlines()) > before) :]
         events = self._rebuilt(strings, number)
         if not data.startswith(events, at):
             del strings[self._matching(strings, data, at, number) :]
@@ -64,14 +68,12 @@ class Run:
     def _matching(self, strings: list[bytes], data: bytes, at: int, number: int) -> int:
         """How many of the strings belong to the run, given that not all do."""
         low, high = 0, len(strings)
-        middle = high - 1  # Most often, the chunk ends inside the last event.
-        while middle > low:
+        while (middle := (low + high) // 2) > low:
             events = self._rebuilt(strings[low:middle], number + low)
             if data.startswith(events, at):
                 low, at = middle, at + len(events)
             else:
                 high = middle
-            middle = (low + high) // 2
         return low
 
     def _rebuilt(self, strings: list[bytes], number: int) -> bytes:
