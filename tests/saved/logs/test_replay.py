@@ -88,7 +88,7 @@ def test_a_torn_line_costs_only_itself(saved):
     first, second, third, fourth = watch.lines
     log = Log(saved([first, second[:90], second, third, fourth[:-30]]))
     assert [step.event.turn for step in log.steps()] == [1, 2, 3]
-    assert (log.skipped, log.first_skipped) == (2, "line 2: it is not JSON")
+    assert (log.skipped, log.first_skipped) == (2, "line 2: it is torn")
 
 
 def test_an_endless_line_is_skipped(saved, monkeypatch):

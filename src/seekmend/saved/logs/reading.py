@@ -55,7 +55,7 @@ class Log:
             # A crash leaves half a line, which the next run's first line then continues.
             start = max(text.rfind(opening) for opening in _OPENINGS)
             if start <= 0 or text[:start].strip("\ufeff \t"):
-                self._skip(number, _fault(error))
+                self._skip(number, "it is torn" if start > 0 else _fault(error))
             return self._read(text[start:], number) if start > 0 else []
         self.counts.events += 1
         return steps
