@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import TypeVar
 
 import aiohttp
@@ -10,13 +9,13 @@ from aiohttp import hdrs, web
 from multidict import CIMultiDict
 
 from seekmend import store
-from seekmend.core.exchange import Ending, Exchange, Head, UpstreamError, Whole
+from seekmend.core.exchange import Exchange, Head, UpstreamError, Whole
 from seekmend.core.routes import beta_path
-from seekmend.core.streams.failures import KEEP_ALIVE
 from seekmend.proxy.direct import Source
 from seekmend.proxy.headers import end_to_end
 from seekmend.proxy.relay import check_redirect
 from seekmend.proxy.silence import Flow, Silence
+from seekmend.proxy.streaming import Stream
 from seekmend.proxy.upstream import Upstream
 from seekmend.reports.live import finding_headers
 
@@ -139,54 +138,11 @@ class Call:
         return self._response
 
     async def _send_stream(self) -> web.StreamResponse:
-        exchange, content = self.exchange, self._source.content
         response = await self._begun()
-        flow = Flow(self._request, self._source)
-        flow.keep_alive = self._keep_alive
-        self._silence.flows.add(flow)
-        how: Ending = "closed"
-        data = b""
+        stream = Stream(self._request, self._source, self.exchange)
+        self._silence.flows.add(stream)
         try:
-            while not exchange.finished:
-                try:
-                    chunk = await content.readany()
-                except (TimeoutError, aiohttp.ClientError) as error:
-                    how = "stalled" if isinstance(error, TimeoutError) else "dropped"
-                    break
-                if not chunk:
-                    break
-                flow.quiet = 0
-                data = exchange.feed(chunk)
-                if exchange.due:
-                    await exchange.remember()
-                if not data:
-                    flow.holding = flow.holding or 1
-                elif not (exchange.finished or content.at_eof()):
-                    flow.holding = 0
-                    await response.write(data)
-                    data = b""
-            flow.holding = 0
-            data += exchange.close(how)
-            if exchange.due:
-                await exchange.remember()
-            if how != "closed" and not exchange.ends_clearly:
-                await response.write(data)
-                raise ConnectionResetError
-            await response.write_eof(data)
-            if exchange.finished and not content.is_eof():
-                await _let_end(content)
+            await stream.send(response)
         finally:
-            self._silence.flows.remove(flow)
+            self._silence.flows.remove(stream)
         return response
-
-    def _keep_alive(self) -> None:
-        if self._response is not None:
-            task = asyncio.ensure_future(self._response.write(KEEP_ALIVE))
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
-
-
-async def _let_end(content: aiohttp.StreamReader) -> None:
-    """Wait a moment for the end of the HTTP body, so that its connection can be used again."""
-    with suppress(TimeoutError, aiohttp.ClientError):
-        async with asyncio.timeout(0.05):
-            await content.wait_eof()

@@ -26,6 +26,8 @@ class Source(Struct):
     status: int
     headers: CIMultiDictProxy[str]
     content: aiohttp.StreamReader
+    #: None once the whole body has come.
+    transport: asyncio.Transport | None
     #: Hangs up, unless the whole body has come.
     close: Callable[[], None]
 
@@ -70,4 +72,6 @@ class DirectPosts:
         if message.code != 200:
             protocol.force_close()
         content.on_eof(connection.release)
-        return Source(message.code, message.headers, content, connection.close)
+        return Source(
+            message.code, message.headers, content, connection.transport, connection.close
+        )

@@ -1,7 +1,6 @@
 """Noticing silent replies with one timer, where a timeout on each read would cost one a chunk."""
 
 import asyncio
-from collections.abc import Callable
 
 from aiohttp import web
 
@@ -13,7 +12,7 @@ KEEP_ALIVE_SECONDS = 1.0
 class Flow:
     """One reply on its way from the upstream to the client."""
 
-    __slots__ = ("holding", "keep_alive", "quiet", "request", "source")
+    __slots__ = ("holding", "quiet", "request", "source")
 
     def __init__(self, request: web.BaseRequest, source: Source) -> None:
         self.request = request
@@ -22,7 +21,9 @@ class Flow:
         self.quiet = 0
         #: Ticks since the mover last had bytes to pass on, counted from 1; 0 while none are held.
         self.holding = 0
-        self.keep_alive: Callable[[], None] | None = None
+
+    def keep_alive(self) -> None:
+        """Show the client that the reply goes on, where its format has a way to."""
 
 
 class Silence:
@@ -43,7 +44,8 @@ class Silence:
                         transport.abort()
                 elif flow.quiet > limit:
                     flow.source.content.set_exception(TimeoutError())
-                elif flow.holding and flow.keep_alive:
+                    flow.source.close()
+                elif flow.holding:
                     flow.holding += 1
                     if flow.holding > between:
                         flow.holding = 1

@@ -119,7 +119,10 @@ class Upstream:
                 allow_redirects=False,
                 auto_decompress=decompress,
             )
-        return Source(response.status, response.headers, response.content, response.close)
+        transport = response.connection.transport if response.connection else None
+        return Source(
+            response.status, response.headers, response.content, transport, response.close
+        )
 
     def _explained(self, error: Exception) -> UpstreamError:
         """In our own words: the error's text can hold the URL, and so a key."""

@@ -1,0 +1,85 @@
+"""Taking a stream's chunks as the socket delivers them.
+
+A model sends a token a packet. Waking a task for each costs as much as all the rules together.
+"""
+
+import asyncio
+from collections.abc import Callable
+
+import aiohttp
+
+from seekmend.proxy.direct import Source
+
+#: Handles a chunk, and says whether it can take the next without waiting for anything.
+Take = Callable[[bytes], bool]
+
+#: After so much, aiohttp may have paused its parser, which then has more than one read gives.
+_MUCH_BYTES = 2**13
+
+
+async def pour(source: Source, take: Take) -> None:
+    """Give `take` what has come, or else wait and give it what comes. Call again until the end.
+
+    Raises what reading the body would.
+    """
+    content, transport = source.content, source.transport
+    if chunk := content.read_nowait():
+        take(chunk)
+    elif content.is_eof():
+        return
+    elif transport is None or transport.is_closing():
+        take(await content.readany())
+    else:
+        tap = _Tap(transport, content, take)
+        try:
+            await tap.done
+        finally:
+            tap.remove()
+
+
+class _Tap(asyncio.Protocol):
+    """Stands before aiohttp's protocol, and empties its reader after each of its reads."""
+
+    def __init__(
+        self, transport: asyncio.Transport, content: aiohttp.StreamReader, take: Take
+    ) -> None:
+        inner = transport.get_protocol()
+        assert isinstance(inner, asyncio.Protocol)
+        self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._transport: asyncio.Transport | None = transport
+        self._inner = inner
+        self._content = content
+        self._take = take
+        transport.set_protocol(self)
+
+    def data_received(self, data: bytes) -> None:
+        self._inner.data_received(data)
+        content = self._content
+        try:
+            # At the end the connection is back in the pool, and the tap must be gone at once.
+            if not content.is_eof():
+                chunk = content.read_nowait()
+                if not chunk or (self._take(chunk) and len(chunk) < _MUCH_BYTES):
+                    return
+        except Exception as error:
+            if not self.done.done():
+                self.done.set_exception(error)
+        self.remove()
+
+    def remove(self) -> None:
+        transport, self._transport = self._transport, None
+        if transport and not transport.is_closing():
+            transport.set_protocol(self._inner)
+        if not self.done.done():
+            self.done.set_result(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._transport = None
+        self._inner.connection_lost(exc)
+        self.remove()
+
+    def pause_writing(self) -> None:
+        self._inner.pause_writing()
+
+    def resume_writing(self) -> None:
+        self._inner.resume_writing()
