@@ -80,6 +80,13 @@ def test_runs_are_not_decoded_event_by_event(dialect, monkeypatch):
         assert len(decoded) < 25
 
 
+def test_a_split_delta_does_not_renumber_the_rest_of_a_response():
+    events = Said(text="See x<y now, and then some more.", size=6).events("responses")
+    data, _ = pass_through("responses", events)
+    assert data.count(b"data: ") == len(events)
+    assert data.endswith(b"".join(events[5:])) and b'"<y now,"' in data
+
+
 def random_turn(rng):
     def prose():
         return "".join(rng.choices(WORDS, k=rng.randrange(12))) + BLOCK * (rng.random() < 0.3)

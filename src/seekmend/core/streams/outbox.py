@@ -60,6 +60,8 @@ class Outbox:
         self.renumbers = False
         self._notes, self._rewrite, self._numbered = notes, rewrite, numbered
         self._size = self._spans = 0
+        #: The first of the waiting events, if part of its text has just gone out.
+        self._rest: Event | None = None
         self._looked_at: tuple[Span, int] | None = None
 
     def put(self, event: Event, *, may_overtake: bool = False) -> None:
@@ -67,6 +69,8 @@ class Outbox:
         if not self._notes.mends:
             self.ready.append(event.raw)
             return
+        if self._rest:
+            self._carry_over(self._rest, event)
         in_turn = not self.waiting or (may_overtake and not self._spans)
         if in_turn and _may_go(event):
             self.ready.append(self._written(event))
@@ -83,8 +87,7 @@ class Outbox:
     def release(self, write: Callable[[list[Event]], bytes] | None = None) -> None:
         """Let go of all that waits: as it is, or as `write` would have it."""
         self.ready += [write(list(self.waiting))] if write else map(self._written, self.waiting)
-        self.waiting.clear()
-        self._size = self._spans = 0
+        self._clear()
 
     def take(self) -> bytes:
         data = b"".join(self.ready)
@@ -93,17 +96,30 @@ class Outbox:
 
     def detach(self) -> None:
         """Breaks the only cycle, so that a reply's memory goes back without the collector."""
-        self.waiting.clear()
+        self._clear()
         self._rewrite = attrgetter("raw")
+
+    def _clear(self) -> None:
+        self.waiting.clear()
+        self._size, self._spans, self._rest = 0, 0, None
 
     def _written(self, event: Event) -> bytes:
         return self._rewrite(event) if event.edited or self.renumbers else event.raw
+
+    def _carry_over(self, rest: Event, event: Event) -> None:
+        """The next delta takes what is left of a split one, so that no event is added."""
+        self._rest = None
+        if len(self.waiting) == 1 and _is_continued(rest, event):
+            event.spans[0].start, event.edited = rest.spans[0].start, True
+            self._clear()
+        else:
+            self.renumbers = self._numbered
 
     def _join(self, event: Event) -> bool:
         last = self.waiting[-1]
         if event.call:
             self.lost_calls = True
-        elif last.plain and last.spans and last.spans[0].place == event.spans[0].place:
+        elif _is_continued(last, event):
             last.spans[0].end, last.edited = event.spans[0].end, True
         else:
             return False
@@ -128,10 +144,17 @@ class Outbox:
             return
         self._looked_at = span, passed
         if any(map(str.isalnum, span.text.between(span.start, passed))):
-            event.edited, self.renumbers = True, self._numbered
+            event.edited, self._rest = True, event
+            self.renumbers |= self._numbered and len(self.waiting) > 1
             span.end = passed
             self.ready.append(self._rewrite(event))
             span.start, span.end = passed, end
+
+
+def _is_continued(event: Event, later: Event) -> bool:
+    if not (event.plain and event.spans and later.plain and later.spans):
+        return False
+    return bool(event.spans[0].place == later.spans[0].place)
 
 
 def _may_go(event: Event) -> bool:

@@ -25,8 +25,8 @@ class Writer:
         self.items = 0
         #: An event's sequence number less its position in the stream.
         self.offset = 0
-        #: The next sequence number, once the upstream's own no longer hold.
-        self._number: int | None = None
+        #: The least sequence number that the next written event may have.
+        self._number = 0
         #: For each part whose end has changed: how long that end was, and what it is now.
         self._ends: dict[Place, tuple[int, str]] = {}
 
@@ -34,14 +34,13 @@ class Writer:
         payload = payload_of(event)
         if event.plain and event.spans:
             payload["delta"] = event.spans[0].read()
+        self._reach(payload)
         return self._frame(payload, event.name) if payload else event.raw
 
     def ending(self, events: list[Event], ending: Ending | None, *, failed: bool) -> bytes:
         """The other items first, numbered without gaps; then the calls; then the last event."""
         calls = ending.calls if ending else None
-        if events and self._number is None:
-            self._number = sse.number_in(payload_of(events[0]).get("sequence_number"), -1)
-            self._number = None if self._number < 0 else self._number
+        self._reach(next(filter(None, map(payload_of, events)), {}))
         self._note_ends(events)
         opened = [e for e in events if not e.plain and _opens_item(payload_of(e))]
         self.items -= len(opened) if calls is not None else 0
@@ -75,8 +74,7 @@ class Writer:
         return b"".join([*out, self._frame(last | {"response": self.response}, kind)])
 
     def failure(self, code: str, message: str, position: int, upstream: Json) -> bytes:
-        if self._number is None:
-            self._number = position + self.offset
+        self._number = max(self._number, position + self.offset)
         response = self.response or (self.first and payload_of(self.first).get("response"))
         if type(response) is not dict:
             error = failures.error_object("responses", code, message)
@@ -87,9 +85,10 @@ class Writer:
         response = response | {"status": "failed", "error": response.get("error") or error}
         return self._frame({"type": "response.failed", "response": response}, "response.failed")
 
+    def _reach(self, payload: Json) -> None:
+        self._number = max(self._number, sse.number_in(payload.get("sequence_number")))
+
     def _frame(self, payload: Json, name: str) -> bytes:
-        if self._number is None:
-            self._number = sse.number_in(payload.get("sequence_number"))
         payload["sequence_number"] = self._number
         self._number += 1
         return sse.frame(payload, name if name.isprintable() else "")
