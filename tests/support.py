@@ -12,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
+NODE_MODULES = Path(os.environ.get("SEEKMEND_NODE_MODULES") or ROOT / "tests/clients/node_modules")
 SEEKMEND = [sys.executable, "-m", "seekmend"]
 
 
@@ -28,6 +29,12 @@ def need_program(*names):
         if path := shutil.which(name):
             return path
     return missing(f"{names[0]} is not installed")
+
+
+def node_package_file(relative):
+    path = NODE_MODULES / relative
+    advice = "run `npm install --prefix tests/clients`, or set SEEKMEND_NODE_MODULES"
+    return path if path.exists() else missing(advice)
 
 
 def json_lines(path):

@@ -5,16 +5,14 @@ import re
 import subprocess
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
 from seekmend.testing import FakeDeepSeek
 from tests.running import RunningProxy
-from tests.support import SEEKMEND, missing, need_program, seekmend
+from tests.support import NODE_MODULES, SEEKMEND, need_program, node_package_file, seekmend
 
 KEY = "sk-deepseek-test-key"
-MODULES = Path(os.environ.get("SEEKMEND_NODE_MODULES") or Path(__file__).parent / "node_modules")
 
 NO_CALLS_HOME = {
     "OPENCODE_DISABLE_MODELS_FETCH": "1",
@@ -65,7 +63,7 @@ class Machine:
         for name, text in QUIET_FILES.items():
             self.add(f"~/{name}", text)
         self.env = NO_CALLS_HOME | {
-            "PATH": f"{MODULES / '.bin'}{os.pathsep}{os.environ['PATH']}",
+            "PATH": f"{NODE_MODULES / '.bin'}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.home),
             "SEEKMEND_STATE": os.environ["SEEKMEND_STATE"],
             "DEEPSEEK_API_KEY": KEY,
@@ -84,12 +82,11 @@ class Machine:
 
     def need_node_modules(self):
         need_program("node")
-        if not MODULES.is_dir():
-            missing("run `npm install --prefix tests/clients`, or set SEEKMEND_NODE_MODULES")
+        node_package_file(".bin")
 
     def link_js_libraries(self):
         self.need_node_modules()
-        (self.project / "node_modules").symlink_to(MODULES)
+        (self.project / "node_modules").symlink_to(NODE_MODULES)
 
     def call(self, *words):
         return subprocess.run(

@@ -6,11 +6,13 @@ from seekmend.core.catalog import CODES
 from seekmend.core.report import Report
 from seekmend.reports.sarif import render_sarif
 from tests.saved.samples import PRETTY
-from tests.support import need_shared, seekmend
+from tests.support import node_package_file, seekmend
+
+SCHEMA = "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
 
 
 def assert_valid(log):
-    schema = json.loads(need_shared("schemas/sarif-2.1.0.json").read_bytes())
+    schema = json.loads(node_package_file(SCHEMA).read_bytes())
     jsonschema.Draft4Validator(schema, format_checker=jsonschema.FormatChecker()).validate(log)
 
 
