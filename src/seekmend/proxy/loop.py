@@ -31,7 +31,7 @@ def run_loop(main: Coroutine[Any, Any, T]) -> T:
 def _tune_memory() -> None:
     # Traffic makes few cycles, so the collector need not walk the modules again and again.
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(5000)
     # glibc would hand each long body's pages back to the kernel, and fault them in again for the
     # next. Freeing one large block raises its threshold for that: see M_MMAP_THRESHOLD.
     bytes(_REUSED_BYTES)

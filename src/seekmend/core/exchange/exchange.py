@@ -1,6 +1,8 @@
 """The order of things in one exchange."""
 
+import re
 import time
+import weakref
 from collections.abc import Callable
 from functools import partial
 from typing import Literal, TypeVar
@@ -14,7 +16,13 @@ from seekmend.core.errors import InputError, StoreError
 from seekmend.core.exchange.host import Host
 from seekmend.core.exchange.outbound import Outbound
 from seekmend.core.exchange.port import Head, Port, UpstreamError
-from seekmend.core.exchange.refusal import blame, diagnosis, error_text, with_diagnosis
+from seekmend.core.exchange.refusal import (
+    blame,
+    diagnosis,
+    error_text,
+    for_another_model,
+    with_diagnosis,
+)
 from seekmend.core.findings import Code, Finding
 from seekmend.core.reasoning.restore import Write
 from seekmend.core.record import Record
@@ -34,6 +42,7 @@ Ending = Literal["closed", "dropped", "stalled"]
 INLINE_BYTES = 5 * 2**18
 #: The first, and one after each lesson that a host can teach about one request.
 MAX_ATTEMPTS = 6
+_EVENTS = re.compile(rb"\s*(data|event)?:")
 _UNGOVERNED = Expected(governed=False)
 
 
@@ -68,11 +77,7 @@ class Exchange:
 
     async def answer(self, body: bytes) -> Whole | None:
         try:
-            outcome = await self._send_until_settled(body)
-            if isinstance(outcome, Head):
-                whole = await self._take_reply(outcome)
-            else:
-                whole = outcome
+            whole = await self._send_until_settled(body)
         except UpstreamError as error:
             code = upstream.TIMED_OUT if error.timed_out else upstream.UNREACHABLE
             whole = self._own_error(504 if error.timed_out else 502, code.at("$", str(error)))
@@ -85,7 +90,7 @@ class Exchange:
 
     # Up
 
-    async def _send_until_settled(self, body: bytes) -> Head | Whole:
+    async def _send_until_settled(self, body: bytes) -> Whole | None:
         record, port = self.record, self._port
         data = await self._prepare(body)
         while isinstance(data, bytes):
@@ -93,20 +98,22 @@ class Exchange:
             record.attempts += 1
             outbound = self._outbound if self._mending else None
             head = await port.send(data, bool(outbound and outbound.moves_to_beta))
-            if head.status < 400:
-                return head
-            error = await port.read()
-            text = error_text(error)
+            if head.status >= 400:
+                whole = Whole(head.status, await port.read())
+            else:
+                reply = await self._take_reply(head)
+                if reply is None or reply.status < 400:
+                    return reply
+                whole = reply  # some relays send their refusals under 200
+            text = error_text(whole.body)
             causes = code_for_error(text)
             again = None
-            if outbound and record.attempts < MAX_ATTEMPTS and head.status not in (401, 402, 429):
-                again = await self._after_refusal(outbound, causes, text)
+            curable = head.status not in (401, 402, 429) if causes else head.status in (400, 422)
+            if outbound and curable and record.attempts < MAX_ATTEMPTS:
+                again = await self._after_refusal(outbound, data, causes, text)
             if again is None or again == data:
-                reasons = blame(head.status, causes, record.findings)
-                record.findings += [each for each in reasons if each not in record.findings]
-                observe = self._host.options.observe
-                return Whole(head.status, error if observe else with_diagnosis(error, reasons))
-            data = again
+                return self._diagnosed(whole, causes) if head.status >= 400 else whole
+            data, record.reply = again, None
         return data
 
     async def _prepare(self, body: bytes) -> bytes | Whole:
@@ -144,28 +151,36 @@ class Exchange:
         return body
 
     async def _after_refusal(
-        self, outbound: Outbound, causes: list[Code], error: str
+        self, outbound: Outbound, refused: bytes, causes: list[Code], error: str
     ) -> bytes | Whole | None:
         """What to send next, if there is anything left to try."""
-        body, restorer = outbound.original, outbound.restorer
         try:
-            if write := outbound.give_way(causes, error):
-                # Before any wait: a look-alike request shares these turns, and would reset them.
-                again = outbound.body()
-                await self._save(write)
-                return again
+            if outbound.thinks_after_all(causes):
+                outbound.learn(await self._load(outbound.wanted()), self._host.fresh_seconds)
+                if (again := outbound.body()) != refused:
+                    return again
+            # With no wait between: a look-alike request shares these turns, and would reset them.
+            while outbound.give_way(causes, error):
+                if (again := outbound.body()) != refused:
+                    return again
+            if not causes and outbound.withdraw_reasoning(error):
+                return outbound.body()
         except Exception as failure:
             self._rule_failed(failure)
             return None
-        if restorer and self._host.learn(body, causes):
-            return await self._prepare(body)
-        only_restored = restorer and restorer.restored and not outbound.request.changed
-        if only_restored and not causes and ("reasoning" in error or "thinking" in error):
-            message = "The upstream refused restored reasoning, so the request went as it came."
-            self._troubles.append(upstream.REFUSED.at("$", message, severity="warning"))
-            self._mending = False
-            return body
+        if outbound.restorer and self._host.learn(outbound.original, causes):
+            return await self._prepare(outbound.original)
         return None
+
+    def _diagnosed(self, refusal: Whole, causes: list[Code]) -> Whole:
+        record = self.record
+        reasons = blame(refusal.status, causes, record.findings)
+        if self._outbound and self._outbound.restorer is None:
+            reasons = for_another_model(reasons)
+        record.findings += [each for each in reasons if each not in record.findings]
+        if not self._mending:
+            return refusal
+        return Whole(refusal.status, with_diagnosis(refusal.body, reasons))
 
     def _note_request(self) -> None:
         record, outbound = self.record, self._outbound
@@ -190,13 +205,22 @@ class Exchange:
                 replace(each, severity="warning") if each.severity == "error" else each
                 for each in record.findings
             ]
-        expected = expected_of(outbound.reading, self._host.options) if outbound else _UNGOVERNED
-        kind = head.content_type
+        expected = _UNGOVERNED
+        if outbound:
+            # The DSML scanner is freed only by the collector, and must not keep the body till then.
+            self._expected = expected_of(outbound.reading, self._host.options)
+            expected = replace(self._expected, is_echo=weakref.proxy(self._expected.is_echo))
+        kind = head.content_type.lower()
         if "event-stream" in kind or (record.stream and "json" not in kind):
             self._stream = open_stream(record.dialect, expected)
             record.status = 200
             return None
         body = await self._port.read()
+        if record.stream and _EVENTS.match(body):  # a stream, labelled as JSON
+            self._stream = open_stream(record.dialect, expected)
+            body = self.feed(body) + self.close("closed")
+            await self.remember()
+            return Whole(200, body)
         try:
             mend = partial(mend_whole, record.dialect, body, expected)
             status, mended, record.reply = await self._work(mend, len(body))
@@ -216,8 +240,16 @@ class Exchange:
         if self.record.first_token is None and stream.started:
             self.record.first_token = self.elapsed()
         if stream.ended:
+            if not (stream.started or self._ended):
+                self._learn_from(data)
             self._note_end(stream)
         return data
+
+    def _learn_from(self, events: bytes) -> None:
+        """A refusal inside a stream comes too late for a retry, but the client's own can work."""
+        text = error_text(events)
+        if self._outbound and self._mending and reasoning.MISSING in code_for_error(text):
+            self._outbound.give_way([reasoning.MISSING], text)
 
     def close(self, how: Ending) -> bytes:
         """The last bytes, once the upstream's stream is over."""
@@ -238,7 +270,9 @@ class Exchange:
     async def remember(self) -> None:
         self.due = False
         outbound, reply = self._outbound, self.record.reply
-        if outbound and outbound.restorer and reply and not self._host.options.observe:
+        if outbound and outbound.restorer and reply and self._mending:
+            while outbound.lessons:
+                await self._save(outbound.lessons.pop())
             for turn in reply.turns:
                 if turn.finish is not None:
                     await self._save(outbound.restorer.remember(turn))
