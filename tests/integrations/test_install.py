@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -9,7 +11,7 @@ from seekmend.cli import COMMANDS
 from seekmend.core.errors import InputError
 from seekmend.integrations.dsh.patch import with_row, without_row
 from seekmend.integrations.install import PLUGIN, SKILL
-from tests.support import ROOT, seekmend
+from tests.support import ROOT, SEEKMEND, seekmend
 
 
 def files(folder):
@@ -120,3 +122,11 @@ def test_the_package_files_are_current(folder):
     assert package["version"] == __version__
     assert (folder / package["main"]).is_file()
     assert (folder / package["dsh"]["bundle"]["patch"]).is_file()
+
+
+def test_a_closed_pipe_does_not_stop_it_halfway(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as closed:
+        subprocess.run([*SEEKMEND, "install", "dsh", "--dir", tmp_path], stdout=closed, timeout=120)
+    assert "up to date" in seekmend("install", "dsh", "--dir", tmp_path).stderr

@@ -28,10 +28,15 @@ def make_command(name: str, help_text: str) -> click.Command:
             changes = plan_dsh(folder, install=install)
         else:
             changes = plan_skill(folder, project=project, install=install)
-        for change in changes:
-            if not dry_run:
-                change.apply()
-            click.echo("\n".join(change.describe()))
+        # Printed afterwards, so that a closed pipe cannot leave the work half done.
+        told = ""
+        try:
+            for change in changes:
+                if not dry_run:
+                    change.apply()
+                told += "\n".join(change.describe()) + "\n"
+        finally:
+            click.echo(told, nl=False)
         if not changes:
             click.echo("Already up to date." if install else "Nothing to remove.", err=True)
         elif dry_run:
