@@ -60,7 +60,9 @@ def request(dialect, path, turns, rng, **more):
 
 def events(count, rng):
     thoughts = [chunk({"reasoning_content": word}) for word in words(rng, count)]
-    return sse([*thoughts, chunk({"content": "Done."}), chunk({}, "stop")])
+    envelope = {"id": f"{rng.getrandbits(128):032x}", "created": 1_800_000_000, "model": MODEL}
+    chunks = [*thoughts, chunk({"content": "Done."}), chunk({}, "stop")]
+    return sse(envelope | each for each in chunks)
 
 
 def stream(path, count, rng):

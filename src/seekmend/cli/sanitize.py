@@ -9,7 +9,7 @@ from typing import TextIO
 
 import click
 
-from seekmend.cli.check import refuse_same_file, show_problems
+from seekmend.cli.check import refuse_same_file, show_problems, spare_the_collector
 from seekmend.files import replacing
 from seekmend.reports.text import counted
 from seekmend.saved.logs.lines import lines
@@ -40,6 +40,7 @@ def command(file: str, out: str | None) -> int:
     source = load(file)
     if is_log(io.StringIO(source.text)):
         return _log(source.name, io.StringIO(source.text), out)
+    spare_the_collector()
     saved = parse(source)
     text = clean_traffic(saved)
     with _writing(out) as target:

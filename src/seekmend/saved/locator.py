@@ -2,7 +2,6 @@
 
 import json
 import re
-from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -44,16 +43,19 @@ class Locator:
 
     def string(self, path: str, decoded: str) -> Excerpt:
         """The content of the string at `path`, which the caller has decoded already."""
+        starts: list[int] = []
 
-        @cache
-        def block_starts() -> list[int]:
-            start = self._offset(path) + 1
-            blocks = re.compile(f"(?:{_CHARACTER}){{{_BLOCK}}}+").finditer(self._text, start)
-            return [start, *(block.end() for block in islice(blocks, len(decoded) // _BLOCK))]
+        def start_of(block: int) -> int:
+            """Blocks are found only as far as they are asked for."""
+            if not starts:
+                starts.append(self._offset(path) + 1)
+            blocks = re.compile(f"(?:{_CHARACTER}){{{_BLOCK}}}+").finditer(self._text, starts[-1])
+            starts.extend(each.end() for each in islice(blocks, max(block + 1 - len(starts), 0)))
+            return starts[block]
 
         def origin(offset: int) -> int:
             block, rest = divmod(min(offset, len(decoded)), _BLOCK)
-            characters = re.compile(f'{_CHARACTER}|"').finditer(self._text, block_starts()[block])
+            characters = re.compile(f'{_CHARACTER}|"').finditer(self._text, start_of(block))
             return self._document.origin(next(islice(characters, rest, None)).start())
 
         return Excerpt(decoded, origin)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from seekmend.saved.sanitize import vocabulary as known
@@ -29,13 +30,17 @@ class Bodies:
         self.stand_ins = StandIns()
         self.texts = Texts(self.stand_ins)
         self._schemas = Schemas(self.stand_ins)
+        # Each event of a stream repeats the reply's id, model and kind.
+        self._short_string = lru_cache(1024)(self._string)
 
     def clean(self, value: Any, key: str = "", parent: str = "") -> Any:
         """The value found under a known `key`, in an object that stands under `parent`."""
         if key in known.SCHEMA_KEYS:
             return self._schemas.schema(value)
+        if isinstance(value, Clean):
+            return value
         if isinstance(value, str):
-            return value if isinstance(value, Clean) else self._string(value, key, parent)
+            return (self._short_string if len(value) < 100 else self._string)(value, key, parent)
         if isinstance(value, list):
             return [self.clean(item, key, parent) for item in value]
         if not isinstance(value, dict):

@@ -28,7 +28,8 @@ def clean_stream(text: str, bodies: Bodies) -> str:
     lines = list(_lines(text if text.strip() else ":\n\n", bodies))
     channels = _Channels()
     for _, event in lines:
-        channels.add(event)
+        if event is not None:
+            channels.add(event)
     for (kind, *_), slots in channels.slots.items():
         _redistribute(kind, slots, bodies)
     return "\n".join(
@@ -42,6 +43,9 @@ def _lines(text: str, bodies: Bodies) -> Iterator[tuple[str, Any]]:
     text = re.sub(r"\r\n?", "\n", text)
     text = re.sub(r"(?m)^data:.*(?:\ndata:.*)+", _run_on, text)
     for line in text.split("\n"):
+        if not line:
+            yield line, None
+            continue
         parts = _LINE.fullmatch(line)
         field, value = (parts["field"], parts["value"]) if parts else (None, line)
         head = "" if field is None else f"{field}: "
@@ -70,8 +74,8 @@ class _Channels:
         #: The id last seen at a call's index. Some hosts send several calls under one index.
         self._call_ids: dict[str, str] = {}
 
-    def add(self, event: Any) -> None:
-        for choice in objects(member(event, "choices")):
+    def add(self, event: dict[str, Any]) -> None:
+        for choice in objects(event.get("choices")):
             place = repr(choice.get("index"))
             self._add_texts(choice.get("delta"), place)
             for call in objects(member(choice, "delta", "tool_calls")):
@@ -79,17 +83,20 @@ class _Channels:
                 call_id = self._call_ids[index] = str(call.get("id") or self._call_ids.get(index))
                 self._add("name", call.get("function"), "name", index, call_id)
                 self._add("arguments", call.get("function"), "arguments", index, call_id)
-        block = repr(member(event, "index"))
-        self._add_texts(member(event, "content_block"), block)
-        self._add_texts(member(event, "delta"), block)
-        self._add("arguments", member(event, "delta"), "partial_json", block)
-        kind = str(member(event, "type"))
-        part = repr((member(event, "output_index"), member(event, "content_index")))
+        if "delta" not in event and "content_block" not in event:
+            return
+        block = repr(event.get("index"))
+        self._add_texts(event.get("content_block"), block)
+        self._add_texts(event.get("delta"), block)
+        self._add("arguments", event.get("delta"), "partial_json", block)
+        kind = str(event.get("type"))
+        part = repr((event.get("output_index"), event.get("content_index")))
         self._add("arguments" if "arguments" in kind else "prose", event, "delta", kind, part)
 
     def _add_texts(self, holder: Any, place: str) -> None:
-        for key in _TEXT_KEYS:
-            self._add("prose", holder, key, place)
+        for key in holder if isinstance(holder, dict) else ():
+            if key in _TEXT_KEYS:
+                self._add("prose", holder, key, place)
 
     def _add(self, kind: str, holder: Any, key: str, *place: str) -> None:
         if isinstance(fragment := member(holder, key), str) and fragment:
