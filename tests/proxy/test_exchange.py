@@ -104,10 +104,10 @@ async def test_a_host_that_refuses_reasoning_gets_the_original(start, serve, htt
 
 
 async def test_a_failing_rule_costs_no_request(start, fake_deepseek, monkeypatch):
-    def broken(request):
+    def broken(*_):
         raise KeyError("a secret from the prompt")
 
-    monkeypatch.setattr(reader, "REQUEST_RULES", (broken,))
+    monkeypatch.setattr(reader, "follow", broken)
     proxy, agent = await start(), Agent(stream=True)
     sent = agent.body()
     await proxy.turn(agent)

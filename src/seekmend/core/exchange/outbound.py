@@ -1,5 +1,6 @@
 """The request on its way up: what is sent at first, and what after a refusal."""
 
+import re
 import time
 
 from msgspec.structs import replace
@@ -13,10 +14,20 @@ from seekmend.core.rules import reasoning, server_state, upstream
 
 #: Kimi's wording of the pass-back refusal. Its servers want a space where DeepSeek takes nothing.
 _WANTS_SPACE = "is missing in assistant"
+_ON_REASONING = re.compile("reasoning|thinking")
 
 
 class Outbound:
-    __slots__ = ("_notes", "_tried", "entries", "original", "reading", "request", "restorer")
+    __slots__ = (
+        "_notes",
+        "_tried",
+        "entries",
+        "lessons",
+        "original",
+        "reading",
+        "request",
+        "restorer",
+    )
 
     def __init__(self, reading: Reading, original: bytes) -> None:
         self.reading = reading
@@ -26,7 +37,9 @@ class Outbound:
         #: The history in the latest body.
         self.entries: list[Entry] = reading.request.as_given
         self._notes: list[Finding] = []
-        self._tried: tuple[Code, ...] = ()
+        self._tried: tuple[str, ...] = ()
+        #: What refusals have taught. It is stored with the reply, so only if it has helped.
+        self.lessons: list[Write] = []
 
     @property
     def moves_to_beta(self) -> bool:
@@ -56,21 +69,47 @@ class Outbound:
         changed = request.changed or restorer.restored or restorer.filled
         return request.encode(self.entries) if changed else self.original
 
-    def give_way(self, causes: list[Code], error: str) -> Write | None:
-        """Change what `body` makes, once for each cause. Returns the note that keeps it so."""
+    def thinks_after_all(self, causes: list[Code]) -> bool:
+        """A host that asks for reasoning is thinking, whatever switch the request holds."""
+        restorer = self.restorer
+        if restorer is None or restorer.thinking or reasoning.MISSING not in causes:
+            return False
+        restorer.thinking = True
+        return True
+
+    def give_way(self, causes: list[Code], error: str) -> bool:
+        """Take the next step that may change what `body` makes. False if none is left."""
         restorer, off = self.restorer, self.request.setting.off
         cause = next((c for c in (reasoning.MISSING, upstream.CONTEXT_FULL) if c in causes), None)
-        if restorer is None or cause is None or cause in self._tried or cause.name in off:
-            return None
-        self._tried += (cause,)
-        if cause is reasoning.MISSING:
+        if restorer is None or cause is None or cause.name in off:
+            return False
+        self._tried += (cause.name,)
+        step = self._tried.count(cause.name)
+        if cause is reasoning.MISSING and step <= 2:
+            # DeepSeek checks the running tool loop. A host that is not content checks every turn.
+            spoken = [turn for turn in restorer.thread.turns if turn.spoken]
             blank = " " if _WANTS_SPACE in error else self.request.dialect.blank_reasoning
-            write = restorer.fill(blank, restorer.refused())
-        else:
+            write = restorer.fill(blank, restorer.refused() if step == 1 else spoken)
+        elif step == 1:
             write = restorer.trim()
             mend = "stopped restoring the reasoning from before the last user message"
             self._notes += [cause.at("$", mend=mend)] if write[0] else []
-        return write if write[0] else None
+        else:
+            return False
+        self.lessons += [write] if write[0] else []
+        return True
+
+    def withdraw_reasoning(self, error: str) -> bool:
+        """For a host that will not take reasoning back. False if that is not its complaint."""
+        restorer = self.restorer
+        if not (
+            restorer and restorer.restored and restorer.thinking and _ON_REASONING.search(error)
+        ):
+            return False
+        restorer.thinking = False
+        message = "The upstream refused restored reasoning, so the request went without it."
+        self._notes.append(upstream.REFUSED.at("$", message, severity="warning"))
+        return True
 
     def findings(self) -> list[Finding]:
         """On the request as it was last sent. A fault that was mended is no error any more."""

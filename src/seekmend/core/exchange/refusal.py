@@ -2,8 +2,10 @@
 
 import json
 
+from msgspec.structs import replace
+
 from seekmend.core.findings import Code, Finding
-from seekmend.core.rules import upstream
+from seekmend.core.rules import reasoning, upstream
 
 #: An error that quotes a long prompt says what it has to say at its start.
 _READ_BYTES = 2**14
@@ -29,6 +31,15 @@ def blame(status: int, causes: list[Code], findings: list[Finding]) -> list[Find
         return left
     code = upstream.FAILED if status >= 500 else upstream.REFUSED
     return [code.at("$", f"The upstream answered {status}.")]
+
+
+def for_another_model(findings: list[Finding]) -> list[Finding]:
+    """The same, for a model that the rules leave alone: its user is at the proxy already."""
+    hint = "If this model is DeepSeek under another name, name it with --match."
+    return [
+        replace(each, hint=hint) if each.code == reasoning.MISSING.name else each
+        for each in findings
+    ]
 
 
 def diagnosis(findings: list[Finding]) -> str:

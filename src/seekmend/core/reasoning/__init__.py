@@ -1,4 +1,5 @@
 """Giving each assistant turn its own reasoning back.
 
-`thread` says how a turn is recognised, `memory` what is stored for it, and `restore` puts it back.
+`thread` and `call_ids` say how a turn is recognised, `memory` what is stored for it, and `restore`
+puts it back.
 """

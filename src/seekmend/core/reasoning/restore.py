@@ -3,9 +3,10 @@
 from msgspec import Raw
 from msgspec.structs import replace
 
+from seekmend.core.reasoning.call_ids import is_deepseeks
 from seekmend.core.reasoning.memory import FILL, TRIM, Memory, pack, unpack
 from seekmend.core.reasoning.thread import PastTurn, Thread, identify
-from seekmend.core.request.entry import CallFacts, Entry, call_digest, said_digest
+from seekmend.core.request.entry import ASSISTANT_SIDE, CallFacts, Entry, call_digest, said_digest
 from seekmend.core.request.view import Request
 from seekmend.core.rules import reasoning as rule
 from seekmend.core.streams.reply import Turn
@@ -19,12 +20,13 @@ _ANY_FIELD = (_OFFICIAL_FIELD, "reasoning", "reasoning_details")
 
 
 class Restorer:
-    __slots__ = ("_asked", "_thinking", "filled", "request", "restored", "thread")
+    __slots__ = ("_asked", "filled", "request", "restored", "thinking", "thread")
 
     def __init__(self, request: Request, thread: Thread) -> None:
         self.request = request
         self.thread = thread
-        self._thinking = request.thinking
+        #: Whether the host wants reasoning. The request says so, unless a refusal shows otherwise.
+        self.thinking = request.thinking
         self._asked: list[PastTurn] = []
         #: The turns that `entries` gave their true reasoning, and those it gave a blank.
         self.restored: list[PastTurn] = []
@@ -32,7 +34,7 @@ class Restorer:
 
     def wanted(self, now: float) -> list[bytes]:
         """The keys to look up."""
-        thinking = self._thinking
+        thinking = self.thinking
         self._asked = [
             turn
             for turn in self.thread.turns
@@ -48,6 +50,8 @@ class Restorer:
         for turn in self._asked:
             certain = found.get(turn.keys.anchored)
             value = certain or found.get(turn.keys.exact)
+            if value and not certain and any(map(is_deepseeks, turn.calls)):
+                value = None  # no client rewrote these ids, so that was another reply
             turn.memory = unpack(value) if value else None
             turn.note = found.get(turn.note_key, b"")
             # Any other answer can change: a later reply may make the turn ambiguous.
@@ -58,7 +62,7 @@ class Restorer:
         request, turns = self.request, self.thread.turns
         if not turns:
             return request.entries
-        source, thinking, off = request.entries, self._thinking, request.setting.off
+        source, thinking, off = request.entries, self.thinking, request.setting.off
         may_restore, may_fill = rule.RESTORED.name not in off, rule.MISSING.name not in off
         trimmed = [at for at, turn in enumerate(turns) if turn.note == TRIM]
         first = trimmed[-1] + 1 if trimmed else 0
@@ -72,7 +76,7 @@ class Restorer:
             memory = turn.memory if may_restore and at >= first else None
             known = (memory, turn.note if may_fill else b"")
             if turn.sent_for != known:
-                self._rebuild(turn, *known)
+                turn.sent, turn.restored = self._rebuilt(turn, *known)
                 turn.sent_for = known
             if turn.sent:
                 entries += source[done : turn.start]
@@ -103,18 +107,12 @@ class Restorer:
 
     def fill(self, blank: str, turns: list[PastTurn]) -> Write:
         """Send the emptiest reasoning where these turns have none, now and later."""
-        note = FILL + blank.encode()
-        for turn in turns:
-            turn.note = note
-        return [turn.note_key for turn in turns], note
+        return _noted([turn for turn in turns if turn.note != TRIM], FILL + blank.encode())
 
     def trim(self) -> Write:
         """After an overflow: stop restoring the turns before the last user message."""
         closed = set(self.thread.turns[: self.thread.closed])
-        turns = [turn for turn in self.restored if turn in closed][-1:]
-        for turn in turns:
-            turn.note = TRIM
-        return [turn.note_key for turn in turns], TRIM
+        return _noted([turn for turn in self.restored if turn in closed][-1:], TRIM)
 
     def remember(self, turn: Turn) -> Write:
         """What to store for the reply, so that the next request finds it."""
@@ -129,17 +127,19 @@ class Restorer:
         memory = Memory(text, turn.reasoning_field, turn.reasoning_tag)
         return [keys.anchored, keys.exact], pack(memory)
 
-    def _rebuild(self, turn: PastTurn, memory: Memory | None, note: bytes) -> None:
+    def _rebuilt(
+        self, turn: PastTurn, memory: Memory | None, note: bytes
+    ) -> tuple[list[Entry] | None, bool]:
+        """The entries to send in the turn's place, and whether they hold its true reasoning."""
         request = self.request
         blank = note[len(FILL) :].decode() if note.startswith(FILL) else None
         text = memory.text if memory else None
-        if not text and request.dialect.blank_reasoning:
+        if not text and (blank or request.dialect.blank_reasoning):
             text = None
         if memory and text is not None and self._is_in_place(turn, memory, digest(text)):
             text = None
-        turn.sent, turn.restored = None, False
         if text is None and blank is None:
-            return
+            return None, False
         entries = request.entries[turn.start : turn.end]
         tag = memory.tag if memory else ""
         if request.dialect.turn_spans_items:
@@ -150,14 +150,14 @@ class Restorer:
         items = [request.item(entry) for entry in holders if not entry.reference]
         own = self._own_reasoning(items, _ANY_FIELD)
         fields: tuple[str, ...] = (_OFFICIAL_FIELD,)
-        is_part = text is not None and (own or "").strip() in text and bool(text or not own)
-        if memory and text is not None and is_part:
-            turn.restored = True
+        restored = text is not None and self._may_replace(turn, own or "", text)
+        in_field = self._own_reasoning(items, fields) if blank is not None else None
+        if memory and text is not None and restored:
             fields = self._fields(memory, refused=blank is not None)
-        elif blank is not None and self._own_reasoning(items, fields) is None:
+        elif blank is not None and (in_field is None or (blank and not in_field)):
             text = own or blank  # the client's own text, if it stands where the host does not look
         else:
-            return
+            return None, False
         item = items[0] if items else {}
         request.dialect.set_reasoning(item, text, tag, fields)
         if request.dialect.turn_spans_items:
@@ -166,8 +166,16 @@ class Restorer:
             encoded = Raw(encode(item))
             holder = replace(entries[0], reasoning=digest(text), rewritten=encoded, shown=None)
         others = [] if holders is entries else [each for each in entries if each not in holders]
-        turn.sent = [holder, *others]
         turn.weight += len(holder.rewritten or b"")
+        return [holder, *others], restored
+
+    def _may_replace(self, turn: PastTurn, own: str, text: str) -> bool:
+        """Whether what the client sent is only a blank or a fragment of the true text."""
+        if not own.strip():
+            return bool(text or not own)
+        # A reply that thought again after speaking comes back as two turns, each with its share.
+        follows = turn.start and self.request.entries[turn.start - 1].role in ASSISTANT_SIDE
+        return not follows and len(own) <= len(text) and own.strip() in text
 
     def _is_in_place(self, turn: PastTurn, memory: Memory, text: bytes) -> bool:
         """Whether the client sent this very text, and not under a name that the host ignores."""
@@ -188,3 +196,10 @@ class Restorer:
         if profile.official or memory.field in ("", _OFFICIAL_FIELD):
             return (_OFFICIAL_FIELD,)
         return ("reasoning", _OFFICIAL_FIELD) if refused or profile.forwards else ("reasoning",)
+
+
+def _noted(turns: list[PastTurn], note: bytes) -> Write:
+    for turn in turns:
+        # It holds for later requests only if it gets into the store, so they have to look.
+        turn.note, turn.fresh_until = note, 0.0
+    return [turn.note_key for turn in turns], note

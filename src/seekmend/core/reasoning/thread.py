@@ -12,32 +12,18 @@ Both cover all calls of the turn with their parsed arguments, so a partial or mi
 other keys. These recipes are part of the store's format.
 """
 
-import string
 from collections.abc import Sequence
 
 from msgspec import Struct
 
+from seekmend.core.reasoning.call_ids import is_random
 from seekmend.core.reasoning.memory import Memory, store_key
 from seekmend.core.request.entry import ASSISTANT_SIDE, CallFacts, Entry
 from seekmend.core.wire import digest
 
-_KINDS = bytes.maketrans(
-    (string.ascii_lowercase + string.ascii_uppercase + string.digits).encode(),
-    b"a" * 26 + b"A" * 26 + b"0" * 10,
-)
 _TURN_BYTES = 900
 #: How many of its last turns a thread may give up in order to be continued.
 _REWIND = 4
-
-
-def is_random(call: CallFacts) -> bool:
-    """Whether the id alone tells this call from all others: not a counter, a time or a name."""
-    text = (call.id or "").replace(call.name, "") if len(call.name) > 3 else call.id or ""
-    if len(text) < 20:
-        return False
-    count = text.encode().translate(_KINDS).count
-    switches = count(b"a0") + count(b"0a") + count(b"aA") + count(b"0A") + count(b"A0")
-    return switches >= 5 and len(set(text)) >= 11
 
 
 class Trail(Struct, frozen=True, gc=False):
