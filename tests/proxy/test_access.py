@@ -5,6 +5,7 @@ import json
 
 import pytest
 from aiohttp import web
+from multidict import CIMultiDict
 
 from seekmend.proxy.lending import Lender
 from seekmend.proxy.settings import ProxySettings
@@ -118,3 +119,26 @@ async def test_a_path_cannot_leave_the_base_url(start, fake_deepseek, target):
     assert b" 400 " in await reader.readline()
     writer.close()
     assert not fake_deepseek.requests
+
+
+@pytest.mark.parametrize(("key", "sent"), [("sk-theirs", "Bearer sk-theirs"), (None, "Basic x")])
+async def test_the_clients_key_wins_over_an_extra_header(start, fake_deepseek, key, sent):
+    proxy, agent = await start(extra_headers=(("authorization", "Basic x"),)), Agent()
+    await proxy.ask(agent.path, agent.body(), key=key)
+    assert fake_deepseek.requests[-1].headers["authorization"] == sent
+
+
+async def test_a_key_in_the_upstreams_path_is_not_shown(start):
+    proxy = await start(upstream="http://127.0.0.1:9/sk-0123456789abcdefgh/v1")
+    assert json.loads((await proxy.get("/health")).data)["upstream"].endswith("/REDACTED/v1")
+
+
+def test_a_key_in_the_query_counts_and_the_token_there_stays_behind():
+    lender = Lender(ProxySettings(access_token=TOKEN))
+
+    def lend(query):
+        return lender.lend(CIMultiDict(authorization=TOKEN), query, as_api_key=False)
+
+    assert lend("api_key=one").credential != lend("api_key=two").credential
+    assert lend("page=1").credential == lend("page=2").credential
+    assert lend(f"a=%2F&token={TOKEN}").query == "a=%2F"

@@ -4,10 +4,14 @@ import asyncio
 import json
 import signal
 import socket
+import subprocess
+import sys
 
 import psutil
 import pytest
 
+from seekmend.cli.config_file import load_settings
+from seekmend.core.errors import InputError
 from tests.agent import Agent, read
 from tests.running import RunningProxy
 from tests.support import seekmend
@@ -38,7 +42,7 @@ async def test_the_kits_settings_and_health_fields(fake_deepseek, client_of, tmp
     assert responses[-1].headers["x-deepseek-compat-schema-findings"] == "0"
     wanted = {
         "ok": True,
-        "mode": "proxy",
+        "mode": "proxy-alpha",
         "upstream": fake_deepseek.url,
         "upstream_api_key_env": "RELAY_KEY",
         "upstream_api_key_present": True,
@@ -67,6 +71,9 @@ async def test_the_kits_settings_and_health_fields(fake_deepseek, client_of, tmp
         ([*LOOPBACK, "--upstream-header", "Host: x"], "plain name"),
         ([*LOOPBACK, "--upstream-header-env", "A=UNSET_VARIABLE"], "UNSET_VARIABLE is not set"),
         ([*LOOPBACK, "--upstream-api-key-env", "sk-pasted-key"], "not its value"),
+        ([*LOOPBACK, "--allow-host", "["], "host name"),
+        ([*LOOPBACK, "--host", "é" * 70], "host name"),
+        ([*LOOPBACK, "--host", ""], "host name"),
         ([*LOOPBACK, "--workers", "2", "--state", "memory"], "cannot share"),
         ([*LOOPBACK, "--port", "0", "--diagnostics-log", "."], "directory"),
         ([*LOOPBACK, "--port", "0", "--workers", "2", "--state", "."], "folder"),
@@ -164,3 +171,31 @@ def test_the_demo_shows_the_refusal_and_the_mend():
     done = seekmend("demo")
     assert done.returncode == 0
     assert done.stdout.index("must be passed back") < done.stdout.index("REASONING_RESTORED")
+
+
+def test_a_name_with_a_dot_is_not_misread_in_a_settings_file(tmp_path):
+    path = tmp_path / "seekmend.toml"
+    path.write_text('[model-alias]\ngpt-4.1 = "deepseek-flash"\n')
+    with pytest.raises(InputError, match="quotes"):
+        load_settings(str(path))
+
+
+@pytest.mark.parametrize("table", ['[tool."seekmend"]\n', "[tool]\nseekmend."])
+def test_any_spelling_of_our_table_is_read(tmp_path, table):
+    path = tmp_path / "pyproject.toml"
+    path.write_text(f"{table}observe = true\n")
+    assert load_settings(str(path)) == {"observe": True}
+
+
+async def test_a_terminal_that_nobody_reads_stops_nothing(fake_deepseek, client_of):
+    command = [sys.executable, "-m", "seekmend", "proxy", "--port=0", "--upstream"]
+    with subprocess.Popen([*command, fake_deepseek.url], stderr=subprocess.PIPE) as process:
+        try:
+            process.stderr.readline()
+            client = client_of(process.stderr.readline().split()[-1].decode())
+            for _ in range(1000):
+                assert (await client.get("/" + "a" * 60, origin="null")).status == 403
+            process.terminate()
+            assert process.wait(10) == 0
+        finally:
+            process.kill()

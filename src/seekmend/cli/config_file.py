@@ -49,7 +49,7 @@ def load_settings(named: str | None) -> dict[str, Any]:
 def _table(name: str) -> dict[str, Any]:
     text = read_text(name)
     is_project = Path(name).name == "pyproject.toml"
-    if is_project and "tool.seekmend" not in text:
+    if is_project and "seekmend" not in text:
         return {}
     import tomllib
 
@@ -69,6 +69,8 @@ def _checked(value: Any, kind: type, where: str) -> Any:
     if kind is list and isinstance(value, str):
         value = [value]
     if kind is list and isinstance(value, dict):
+        if not all(isinstance(each, str) for each in value.values()):
+            raise InputError(f'{where} needs strings, and quotes round a name such as "gpt-4.1"')
         value = [f"{key}={each}" for key, each in value.items()]
     items = value if isinstance(value, list) else []
     if type(value) is not kind or not all(isinstance(each, str) for each in items):

@@ -1,8 +1,10 @@
 """The proxy's flags, which `run` shares."""
 
 import os
-import re
-from functools import wraps
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial, wraps
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +13,9 @@ import click
 from msgspec.structs import replace
 
 from seekmend.cli.rule_flags import Command, rule_flags, with_flags
+from seekmend.core.errors import InputError
+from seekmend.core.extra_headers import header_from, literal_header
+from seekmend.core.keys import variable_name
 from seekmend.core.options import MAX_BUFFER_CHARS
 from seekmend.proxy.settings import ProxySettings
 
@@ -19,9 +24,6 @@ MIN_TOKEN_CHARS = 8
 
 _DEFAULTS = ProxySettings()
 _MILLISECONDS = click.IntRange(1, 10**13)
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_FRAMING = ("host", "content-length", "connection", "transfer-encoding")
 
 
 def _url(_: click.Context, __: click.Parameter, given: str) -> str:
@@ -38,40 +40,34 @@ def _url(_: click.Context, __: click.Parameter, given: str) -> str:
     return url
 
 
-def _variable(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
-    if name is not None and not _VARIABLE.fullmatch(name):
-        raise click.BadParameter("give the name of an environment variable, not its value")
-    return name
+def _each(read: Callable[[str], object]) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """A callback that reads a flag's values, so that a refusal names the flag."""
+
+    def callback(_: click.Context, flag: click.Parameter, given: Any) -> Any:
+        try:
+            if given is None:
+                return None
+            return tuple(map(read, given)) if flag.multiple else read(given)
+        except InputError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback
 
 
-def _header(name: str, value: str) -> tuple[str, str]:
-    if not _HEADER_NAME.fullmatch(name) or name.lower() in _FRAMING:
-        raise click.BadParameter(f"a header needs a plain name, other than {', '.join(_FRAMING)}")
-    if not value or not value.isprintable():
-        raise click.BadParameter(f"the value of {name} is missing, or holds a control character")
-    return name, value
-
-
-def _headers(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[Any]:
-    parts = [each.partition(":") for each in given]
-    if not all(colon for _, colon, _ in parts):
-        raise click.BadParameter('write "Name: value"')
-    return [_header(name.strip(), value.strip()) for name, _, value in parts]
-
-
-def _headers_from_env(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[Any]:
-    headers = []
-    for name, _equals, variable in (each.replace(" ", "").partition("=") for each in given):
-        if not _VARIABLE.fullmatch(variable):
-            raise click.BadParameter("write Name=VARIABLE")
-        if not os.environ.get(variable):
-            raise click.BadParameter(f"{variable} is not set")
-        headers.append(_header(name, os.environ[variable].strip()))
-    return headers
+def _host_name(given: str) -> str:
+    """The host in a name, an address or a URL."""
+    text = given.strip()
+    with suppress(ValueError):
+        return str(ip_address(text))
+    with suppress(ValueError):
+        name = urlsplit(text if "//" in text else f"//{text}").hostname
+        if name and name.encode("idna"):
+            return name
+    raise InputError("give a host name or an address")
 
 
 def _token(context: click.Context, flag: click.Parameter, variable: str | None) -> str:
-    name = _variable(context, flag, variable) or TOKEN_VARIABLE
+    name = _each(variable_name)(context, flag, variable) or TOKEN_VARIABLE
     token = os.environ.get(name, "").strip()
     if (token or variable) and not (len(token) >= MIN_TOKEN_CHARS and token.isascii()):
         raise click.BadParameter(f"{name} must hold {MIN_TOKEN_CHARS} or more ASCII characters")
@@ -96,7 +92,7 @@ _FLAGS = (
     _flag(
         "--upstream-api-key-env",
         metavar="VAR",
-        callback=_variable,
+        callback=_each(variable_name),
         help="The key for clients that send none. Default: DEEPSEEK_API_KEY, for DeepSeek and "
         "loopback only.",
     ),
@@ -104,14 +100,14 @@ _FLAGS = (
         "--upstream-header",
         multiple=True,
         metavar='"NAME: VALUE"',
-        callback=_headers,
+        callback=_each(literal_header),
         help="Add a header to every request.",
     ),
     _flag(
         "--upstream-header-env",
         multiple=True,
         metavar="NAME=VAR",
-        callback=_headers_from_env,
+        callback=_each(partial(header_from, os.environ)),
         help="Add a header whose value is in an environment variable.",
     ),
     _flag(
@@ -188,6 +184,7 @@ _SERVER_FLAGS = (
         "--host",
         metavar="ADDRESS",
         default=_DEFAULTS.host,
+        callback=_each(_host_name),
         show_default=True,
         help="Where to listen. Off loopback, keys are lent only for the access token.",
     ),
@@ -195,6 +192,7 @@ _SERVER_FLAGS = (
         "--allow-host",
         multiple=True,
         metavar="NAME",
+        callback=_each(_host_name),
         help="A public name that leads here, such as a tunnel's. It may hold a *.",
     ),
     _flag(
@@ -220,12 +218,13 @@ def proxy_flags(function: Command) -> Command:
     def command(**given: Any) -> Any:
         take, size = given.pop, given.pop("state_max_mb")
         tuning = ("observe", "strict", "dsml", "max_buffer_chars")
+        headers = (*take("upstream_header"), *take("upstream_header_env"))
         settings = ProxySettings(
             upstream=take("upstream"),
             profile=take("profile"),
             options=replace(take("options"), **{name: take(name) for name in tuning}),
             api_key_env=take("upstream_api_key_env"),
-            extra_headers=(*take("upstream_header"), *take("upstream_header_env")),
+            extra_headers=tuple({each.name: each.value for each in headers}.items()),
             header_timeout_ms=take("upstream_timeout_ms"),
             idle_timeout_ms=take("idle_timeout_ms"),
             state=take("state"),
@@ -244,14 +243,11 @@ def server_flags(function: Command) -> Command:
 
     @wraps(function)
     def command(settings: ProxySettings, **given: Any) -> Any:
-        names = [
-            urlsplit(each if "//" in each else f"//{each}") for each in given.pop("allow_host")
-        ]
         settings = replace(
             settings,
-            host=given.pop("host").strip("[]"),
+            host=given.pop("host"),
             port=given.pop("port"),
-            allow_hosts=tuple(each.hostname or "" for each in names),
+            allow_hosts=given.pop("allow_host"),
             access_token=given.pop("access_token_env"),
             workers=given.pop("workers"),
         )

@@ -1,17 +1,21 @@
 """Which key may be sent to which host."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
+from seekmend.core.errors import InputError
 from seekmend.core.profiles import is_loopback, is_official_host
 
 DEFAULT_KEY_VARIABLE = "DEEPSEEK_API_KEY"
 
-_KEY_HEADER = re.compile(
-    r"(authorization|(api|virtual|subscription)[-_]?key|(auth|access)[-_]token)$", re.IGNORECASE
+_KEY_NAME = re.compile(
+    r"(authorization|(api|auth|access|secret|virtual|subscription)[-_]?(key|token)"
+    r"|^(x-)?(key|token))$",
+    re.IGNORECASE,
 )
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def key_variable(url: str, named: str | None) -> str | None:
@@ -24,9 +28,27 @@ def key_variable(url: str, named: str | None) -> str | None:
     return DEFAULT_KEY_VARIABLE if trusted else None
 
 
+def variable_name(given: str) -> str:
+    if not _VARIABLE.fullmatch(given):
+        raise InputError("give the name of an environment variable, not its value")
+    return given
+
+
+def key_in(environment: Mapping[str, str], variable: str | None) -> str:
+    key = environment.get(variable, "").strip() if variable else ""
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{variable} holds a character that no API key has")
+    return key
+
+
 @lru_cache(512)
-def carries_key(header: str) -> bool:
-    return _KEY_HEADER.search(header) is not None
+def carries_key(name: str) -> bool:
+    """Whether a header or a query parameter of this name holds a key."""
+    return _KEY_NAME.search(name) is not None
+
+
+def keys_in_query(query: str) -> list[str]:
+    return [value for name, value in parse_qsl(query) if carries_key(name)]
 
 
 def credential_of(values: Iterable[str]) -> str:

@@ -10,22 +10,13 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from seekmend.core.errors import InputError
-from seekmend.core.keys import DEFAULT_KEY_VARIABLE, key_variable
+from seekmend.core.extra_headers import Header, header_from, literal_header
+from seekmend.core.keys import DEFAULT_KEY_VARIABLE, key_in, key_variable, variable_name
 from seekmend.core.profiles import PROFILES, profile_for
-from seekmend.core.redact import public_url
+from seekmend.core.redact import public_url, without_keys
 from seekmend.probe.guidance import profile_named
 
 ROUTE = re.compile(r"/(chat/completions|responses|models)$|(/anthropic)?/v1/messages$|/anthropic$")
-VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-FRAMING_HEADERS = ("host", "content-length", "connection", "transfer-encoding")
-
-
-class Header(Struct, frozen=True):
-    name: str
-    value: str
-    #: The environment variable that held the value, if one did.
-    variable: str | None = None
 
 
 class Target(Struct, frozen=True, kw_only=True):
@@ -89,7 +80,7 @@ class Target(Struct, frozen=True, kw_only=True):
 
 def showable(url: str) -> str:
     try:
-        return re.sub(r"(?<=/)sk-[\w-]{16,}", "REDACTED", public_url(url))
+        return without_keys(public_url(url))
     except ValueError:
         return ""
 
@@ -104,12 +95,7 @@ def make_target(
     header_variables: Iterable[str] = (),
 ) -> Target:
     given, url, diagnostics = _base_url(endpoint.strip())
-    if named_variable and not VARIABLE.fullmatch(named_variable):
-        raise InputError("--api-key-env takes the name of a variable, not the key itself")
-    variable = key_variable(url, named_variable)
-    key = os.environ.get(variable, "").strip() if variable else ""
-    if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{variable} holds a character that no key has")
+    variable = key_variable(url, named_variable and variable_name(named_variable))
     return Target(
         given=given,
         url=url,
@@ -117,8 +103,11 @@ def make_target(
         model=model,
         profile=profile_named(profile) if profile else profile_for(url).name,
         key_variable=variable,
-        key=key,
-        headers=[*map(_literal_header, headers), *map(_variable_header, header_variables)],
+        key=key_in(os.environ, variable),
+        headers=[
+            *map(literal_header, headers),
+            *(header_from(os.environ, each) for each in header_variables),
+        ],
     )
 
 
@@ -147,28 +136,3 @@ def _base_url(endpoint: str) -> tuple[str, str, list[dict[str, str]]]:
 
 def _diagnostic(level: str, code: str, message: str) -> dict[str, str]:
     return {"level": level, "code": f"DSK_PROBE_ENDPOINT_{code}", "message": message}
-
-
-def _literal_header(text: str) -> Header:
-    name, colon, value = text.partition(":")
-    if not colon:
-        raise InputError('--header takes "Name: Value"')
-    return _header(name, value, None)
-
-
-def _variable_header(text: str) -> Header:
-    name, _, variable = (part.strip() for part in text.partition("="))
-    if not VARIABLE.fullmatch(variable):
-        raise InputError('--header-env takes "Name=VARIABLE"')
-    if not os.environ.get(variable):
-        raise InputError(f"--header-env: {variable} is not set")
-    return _header(name, os.environ[variable], variable)
-
-
-def _header(name: str, value: str, variable: str | None) -> Header:
-    name, value = name.strip().lower(), value.strip()
-    if not HEADER_NAME.fullmatch(name) or not value.isprintable():
-        raise InputError("a header's name or value holds a character that HTTP does not allow")
-    if name in FRAMING_HEADERS:
-        raise InputError(f"the {name} header cannot be set")
-    return Header(name, value, variable)

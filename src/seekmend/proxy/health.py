@@ -6,11 +6,12 @@ from typing import Any
 
 from seekmend import __version__
 from seekmend.core.profiles import Profile
-from seekmend.core.redact import public_url
+from seekmend.core.redact import public_url, without_keys
 from seekmend.proxy.settings import ProxySettings
 from seekmend.store import Store, StoreError
 
-ALIVE = {"ok": True, "name": "seekmend", "mode": "proxy"}
+#: The mode is spelt as deepseek-compat-kit spells it.
+ALIVE = {"ok": True, "name": "seekmend", "mode": "proxy-alpha"}
 #: The most keys that fit into a byte limit; each takes at least this much.
 _ENTRY_BYTES = 64
 #: Counting may take up to this share of the time, however often it is asked for.
@@ -28,7 +29,7 @@ class Health:
         self._counting = asyncio.Lock()
         self._settled = ALIVE | {
             "version": __version__,
-            "upstream": public_url(settings.upstream),
+            "upstream": without_keys(public_url(settings.upstream)),
             "profile": profile.name,
             "upstream_api_key_env": variable,
             "upstream_api_key_present": bool(variable and os.environ.get(variable)),

@@ -8,7 +8,7 @@ from contextlib import suppress
 from seekmend import __version__
 from seekmend.core.errors import InputError
 from seekmend.core.profiles import profile_for
-from seekmend.core.redact import printable, public_url
+from seekmend.core.redact import printable, public_url, without_keys
 from seekmend.proxy.lending import Lender
 from seekmend.proxy.loop import run_loop, serve_until_stopped
 from seekmend.proxy.server import listen, serving, url_of
@@ -68,7 +68,7 @@ def _greeting(settings: ProxySettings, listener: socket.socket) -> str:
         "Chat, Responses": f"{url}/v1",
         "Messages": f"{url}/anthropic",
         "Live page": f"{url}/" + "?token=ACCESS_TOKEN" * lender.needs_token,
-        "Upstream": f"{public_url(settings.upstream)} ({profile.name})",
+        "Upstream": f"{without_keys(public_url(settings.upstream))} ({profile.name})",
         "Key": key,
         "Extra headers": ", ".join(name for name, _ in settings.extra_headers),
         "Log": str(settings.diagnostics_log or ""),

@@ -3,13 +3,13 @@
 import os
 import sys
 import time
-from contextlib import suppress
 
 from click import style
 
 from seekmend.core.findings import Finding
-from seekmend.core.redact import printable
+from seekmend.core.redact import printable, without_keys
 from seekmend.core.tracking import Event
+from seekmend.proxy.printer import Printer
 from seekmend.reports.live import finding_line
 
 MAX_FINDINGS = 12
@@ -23,6 +23,7 @@ class Terminal:
         self._labels = {
             word: style(word, colour) if coloured else word for word, colour in _COLOURS.items()
         }
+        self._printer = Printer()
         self._lines: list[str] = []
         self._hinted: set[str] = set()
         self._second, self._clock = 0, ""
@@ -34,8 +35,7 @@ class Terminal:
     def flush(self) -> None:
         lines, self._lines = self._lines, []
         if lines:
-            with suppress(OSError):  # nobody reads it any more, which stops no request
-                sys.stderr.write("\n".join(lines) + "\n")
+            self._printer.write("\n".join(lines) + "\n")
 
     def show(self, event: Event) -> None:
         """It is written by the next `flush`."""
@@ -59,7 +59,8 @@ class Terminal:
             )
 
     def show_passed(self, method: str, path: str, status: int, note: str) -> None:
-        self.say(printable(f"{self._time()} {status} {method} {path[:_MAX_NAME]} {note}".rstrip()))
+        shown = without_keys(path)[:_MAX_NAME]
+        self.say(printable(f"{self._time()} {status} {method} {shown} {note}".rstrip()))
 
     def _show_finding(self, finding: Finding) -> None:
         label = self._labels["mended" if finding.mend else finding.severity]
