@@ -7,7 +7,7 @@ from typing import TypeVar, Unpack
 import httpx2
 
 from seekmend import store
-from seekmend.transport.call import Call, dialect_in
+from seekmend.transport.call import Call, dialect_in, with_keys_held_back
 from seekmend.transport.mender import Mender, Settings
 
 T = TypeVar("T")
@@ -54,6 +54,9 @@ class AsyncTransport(httpx2.AsyncBaseTransport):
         self._sender = httpx2.AsyncClient(transport=inner, limits=limits)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        return with_keys_held_back(request, await self._respond(request))
+
+    async def _respond(self, request: httpx2.Request) -> httpx2.Response:
         dialect = dialect_in(request)
         if dialect is None:
             return await self._sender.send(request, stream=True)

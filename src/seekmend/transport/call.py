@@ -9,7 +9,7 @@ import httpx2
 from seekmend.core.dialects import dialect_at
 from seekmend.core.dialects.base import Dialect
 from seekmend.core.exchange import Ending, Exchange, Head, UpstreamError
-from seekmend.core.keys import carries_key, credential_of
+from seekmend.core.keys import carries_key, credential_of, keys_in_query
 from seekmend.core.routes import beta_path
 from seekmend.reports.live import finding_headers
 from seekmend.transport.mender import Mender
@@ -24,6 +24,16 @@ def dialect_in(request: httpx2.Request) -> Dialect | None:
     return dialect_at(request.url.path) if readable else None
 
 
+def with_keys_held_back(request: httpx2.Request, response: httpx2.Response) -> httpx2.Response:
+    """On a redirect to another host the client drops `Authorization` only, and not `x-api-key`."""
+    if response.has_redirect_location:
+        here, there = request.url, request.url.join(response.headers["location"])
+        if (here.scheme, here.netloc) != (there.scheme, there.netloc):
+            for name in [name for name in request.headers if carries_key(name)]:
+                del request.headers[name]
+    return response
+
+
 class Call(ABC):
     """The exchange's port. In the sync transport no method ever suspends."""
 
@@ -31,7 +41,8 @@ class Call(ABC):
 
     def __init__(self, mender: Mender, request: httpx2.Request, dialect: Dialect) -> None:
         url, headers = request.url, request.headers
-        key = credential_of([value for name, value in headers.items() if carries_key(name)])
+        keys = [value for name, value in headers.items() if carries_key(name)]
+        key = credential_of(keys + keys_in_query(url.query.decode()) if url.query else keys)
         host = mender.host_at(f"{url.scheme}://{url.netloc.decode()}{url.path}")
         self.mender = mender
         self._request = request

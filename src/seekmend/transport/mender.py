@@ -75,7 +75,10 @@ class Mender:
             level = logging.INFO if finding.severity == "info" else logging.WARNING
             logger.log(level, "seekmend: %s", finding_line(finding))
         if self._on_event:
-            self._on_event(event)
+            try:
+                self._on_event(event)
+            except Exception:  # the reply is paid for, so it is not thrown away
+                logger.exception("seekmend: on_event failed")
 
     def close(self) -> None:
         self.store.close()

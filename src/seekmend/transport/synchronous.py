@@ -5,7 +5,7 @@ from typing import Any, TypeVar, Unpack
 
 import httpx2
 
-from seekmend.transport.call import Call, dialect_in
+from seekmend.transport.call import Call, dialect_in, with_keys_held_back
 from seekmend.transport.mender import Mender, Settings
 
 T = TypeVar("T")
@@ -62,6 +62,9 @@ class Transport(httpx2.BaseTransport):
         self._sender = httpx2.Client(transport=inner, limits=httpx2.Limits(max_connections=None))
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        return with_keys_held_back(request, self._respond(request))
+
+    def _respond(self, request: httpx2.Request) -> httpx2.Response:
         dialect = dialect_in(request)
         if dialect is None:
             return self._sender.send(request, stream=True)
