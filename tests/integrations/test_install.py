@@ -127,6 +127,6 @@ def test_the_package_files_are_current(folder):
 def test_a_closed_pipe_does_not_stop_it_halfway(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "wb") as closed:
+    with os.fdopen(writer, "wb") as closed:
         subprocess.run([*SEEKMEND, "install", "dsh", "--dir", tmp_path], stdout=closed, timeout=120)
     assert "up to date" in seekmend("install", "dsh", "--dir", tmp_path).stderr
