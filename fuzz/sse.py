@@ -11,9 +11,7 @@ with atheris.instrument_imports(include=["seekmend.core.streams"]):
     from tests.core.streams import properties
     from tests.core.streams.upstream import DIALECTS, Said
 
-LEAK = (
-    '<｜DSML｜calls>\n<｜DSML｜invoke name="read">\n</｜DSML｜invoke>\n</｜DSML｜calls>'
-)
+LEAK = '<｜DSML｜calls>\n<｜DSML｜invoke name="read">\n</｜DSML｜invoke>\n</｜DSML｜calls>'
 CALLS = [("c1", "read", '{"path": "a"}'), ("c2", "read", '{"arguments": {"path": "\n"}}')]
 TURNS = [
     Said("Hm <", "a < b", CALLS, "tool_calls", 4),

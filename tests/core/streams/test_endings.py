@@ -221,7 +221,7 @@ def test_a_leak_is_left_when_observing_or_told_to(dialect):
 @every_dialect
 def test_what_waits_is_joined_past_a_size(dialect, monkeypatch):
     monkeypatch.setattr(outbox, "JOIN_AFTER_BYTES", 2000)
-    long = "x" * 600
+    long = "x" * 3000
     native = Said(calls=[("c1", "read", json.dumps({"path": long}))], finish="tool_calls")
     for said in native, Said(text=LEAK.format(long)):
         seen = streamed(dialect, said.events(dialect))

@@ -31,11 +31,13 @@ class EventReader(ABC):
     def __init__(self, notes: Notes, outbox: Outbox) -> None:
         self.notes, self._outbox = notes, outbox
         self._partial = bytearray()
-        #: The run, while it is one of text and the next chunk starts an event.
+        #: The run, while the next chunk starts an event.
         self._quick: runs.Run | None = None
         #: Its deltas that came a chunk each, and are not yet counted or in `_target`.
         self._loose: list[str] = []
-        #: The event of the last of them, if that has not gone out.
+        #: In a run of a call's deltas, their events.
+        self._withheld: list[bytes] | None = None
+        #: In a run of text, the event of the last, if that has not gone out.
         self._undecided = b""
 
     def feed(self, chunk: bytes) -> bytes:
@@ -50,7 +52,10 @@ class EventReader(ABC):
                     text = decode_string(chunk[run.inside])
                 except FAULTS:
                     return self._feed_slowly(chunk)
-                if "<" in text or self._undecided:
+                if self._withheld is not None:
+                    self._withheld.append(chunk)
+                    chunk = b""
+                elif "<" in text or self._undecided:
                     return self._feed_angled(chunk, text)
                 loose.append(text)
                 return chunk
@@ -71,19 +76,27 @@ class EventReader(ABC):
         if self._stopped:
             return chunk if self._blind else b""
         self._read(self._settle_loose() + chunk)
-        is_quick = self._run and not self._partial and type(self._target) is Text
-        self._quick = self._run if is_quick else None
+        self._quick = self._withheld = None
+        if self._run and not self._partial:
+            if type(self._target) is Text:
+                self._quick = self._run
+            elif self.notes.mends:
+                self._quick, self._withheld = self._run, []
         return self._outbox.take()
 
     def _settle_loose(self) -> bytes:
         """Gives the event that is still to be read, if any."""
         loose, undecided = self._loose, self._undecided
-        if loose and isinstance(self._target, Text):
+        if loose:
             texts = loose[:-1] if undecided else loose
             self.notes.event += len(texts)
             # The next delta meets the same limit, where it can be reported.
             with suppress(UnreadableError):
-                self._target.add("".join(texts))
+                if isinstance(self._target, Text):
+                    self._target.add("".join(texts))
+                else:
+                    self._withhold(self._target, texts, b"".join(self._withheld or ()))
+                    self.notes.spend(texts)
             self._loose, self._undecided = [], b""
         return undecided
 
@@ -147,10 +160,7 @@ class EventReader(ABC):
         if not texts:
             return at
         if isinstance(target, Fragments):
-            target.pieces += self.notes.spend(texts)
-            event = Event(data[at:end])
-            event.call = event.waits = event.plain = True
-            self._outbox.put(event)
+            self._withhold(target, self.notes.spend(texts), data[at:end])
         else:
             joined = "".join(texts)
             if (start := markup_start(joined)) >= 0:
@@ -166,6 +176,12 @@ class EventReader(ABC):
             self._outbox.ready.append(data[at:end])
         self.notes.event += len(texts)
         return end
+
+    def _withhold(self, call: Fragments, texts: list[str], raw: bytes) -> None:
+        call.pieces += texts
+        event = Event(raw)
+        event.call = event.waits = event.plain = True
+        self._outbox.put(event)
 
     def _expect_more(self, event: Event, target: Text | Fragments, key: str, text: str) -> None:
         self._run, self._target = runs.learn(event.raw, key, text, self.notes.event), target
