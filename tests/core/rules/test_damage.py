@@ -30,6 +30,12 @@ def ends_in_blank_turn(history):
     )
 
 
+def is_copy_of_a_later_turn(before, after):
+    """Blank reasoning is remembered by call id, so a turn's earlier copy gets it a request late."""
+    changed = [new for old, new in zip(before, after, strict=False) if old != new]
+    return len(changed) == 1 and changed[0] in before and "assistant" in changed[0].values()
+
+
 def run_case(dialect, seed, tally):
     rng = random.Random(f"{dialect}{seed}")
     writer = Writer(rng, dialect)
@@ -61,6 +67,9 @@ def run_case(dialect, seed, tally):
         if dialect == "responses" and after[:kept] != before and ends_in_blank_turn(before):
             tally["a trailing message joined the next reply"] += 1
             kept = max(at for at, item in enumerate(before) if item.get("type") == "reasoning")
+        elif is_copy_of_a_later_turn(before, after):
+            tally["a copied turn shared its blank reasoning"] += 1
+            kept = 0
         assert after[:kept] == before[:kept], "the prefix changed"
         before = after
 

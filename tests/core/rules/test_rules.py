@@ -71,6 +71,10 @@ MENDED = [
         *messages([user([{"type": "image", "source": {"type": "url", "url": INLINE}}])]),
     ),
     ("TOOL_RESULT_ORPHAN", *responses([*HI, {"type": "custom_tool_call_output", "output": "x"}])),
+    (
+        "TOOL_RESULT_ORPHAN",
+        *responses([*HI, *step("responses")[:2], *results("responses", [(None, "x"), ("a", "y")])]),
+    ),
     ("CONTENT_INVALID", *messages(system=["rules"])),
     ("TOOL_FUNCTION_SHAPE", *messages(tools=[tool("messages", "a", type="custom")])),
     ("TOOL_FUNCTION_SHAPE", *responses(tools=[tool("chat", "a")])),

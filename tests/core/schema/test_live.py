@@ -1,6 +1,7 @@
 """Real libraries get their own types through the proxy, from a fake that enforces strict mode."""
 
 import json
+import time
 from contextlib import suppress
 from datetime import date
 
@@ -136,12 +137,13 @@ def test_arguments_that_break_the_original_are_reported_and_not_altered(fake, ru
     fake.script = calling(WRITTEN | {"owner": {"name": "far too long", "since": None}})
     client = openai.OpenAI(base_url=running[1].url + "/beta", api_key=KEY)
     tools = [openai.pydantic_function_tool(Task)]
-    reply = client.chat.completions.with_raw_response.create(
-        model=MODEL, messages=QUESTION, tools=tools
-    )
-    arguments = json.loads(reply.parse().choices[0].message.tool_calls[0].function.arguments)
+    reply = client.chat.completions.create(model=MODEL, messages=QUESTION, tools=tools)
+    arguments = json.loads(reply.choices[0].message.tool_calls[0].function.arguments)
     assert arguments["owner"]["name"] == "far too long" and arguments["hours"] == {"mon": 2}
-    assert codes.ARGUMENTS_BREAK_SCHEMA.name in running[1].printed()
+    deadline = time.monotonic() + 20  # the terminal is written after the reply
+    while codes.ARGUMENTS_BREAK_SCHEMA.name not in running[1].printed():
+        assert time.monotonic() < deadline, running[1].printed()
+        time.sleep(0.05)
 
 
 def by_chat_deepseek(url):

@@ -221,7 +221,7 @@ def _left_behind(request: Request, entry: Entry, results: list[Result]) -> list[
         node = _node(request, result)
         content = node.get(dialect.result_content, node.get("tools"))
         path = request.where(entry)
-        if result.slot or (result.id is None and dialect.turn_spans_items):
+        if result.slot or (dialect.turn_spans_items and _stands_alone(result)):
             staying.append(node)
         elif result.repeats and _node(request, result.repeats) == node:
             if not (result.explained or request.mends(ORPHAN, path, "removed the exact copy")):
@@ -236,6 +236,13 @@ def _left_behind(request: Request, entry: Entry, results: list[Result]) -> list[
     if rest := dialect.without_results(request.item(entry)):
         items.append(rest)
     return [request.entry(item, entry.index) for item in items]
+
+
+def _stands_alone(result: Result) -> bool:
+    """Responses takes an output with no id, once every call before it is answered."""
+    nearby = reversed(result.near.nearby if result.near else ())
+    last_answer = next((each.position for each in nearby if each.slot), -1)
+    return result.id is None and result.position > last_answer
 
 
 def _as_text(request: Request, call_id: str | None, content: object) -> Json:

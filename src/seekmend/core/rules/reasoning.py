@@ -18,7 +18,11 @@ MISSING = Code(
     "refused, it retries once with empty reasoning, and keeps sending that. No text is made up, "
     "and thinking stays on.",
     "Send each assistant turn back whole, or point the client at `seekmend proxy`.",
-    (r"in the thinking mode must be passed back", r"reasoning_content is missing in assistant"),
+    (
+        r"in the thinking mode must be passed back",
+        r"reasoning_content is missing in assistant",
+        r"Missing .?reasoning_content",
+    ),
     kit_code="DSK_REASONING_002",
 )
 RESTORED = Code(
@@ -41,9 +45,6 @@ FILLER = Code(
     "it as its own thought, imitates it, and returns more empty replies.",
     "Switch that workaround off, and let the proxy restore the true text.",
 )
-
-#: The kit has more codes for missing reasoning, by how it came to be missing.
-OTHER_KIT_CODES = dict.fromkeys(("DSK_REASONING_001", "DSK_REASONING_004"), MISSING)
 
 _BLANK = (None, digest(""), digest(" "))
 _FILLER_REPEATS = 3

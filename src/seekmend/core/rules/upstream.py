@@ -48,7 +48,13 @@ CONTEXT_FULL = Code(
     "Restored reasoning adds tokens that the client does not count. If there is any, the proxy "
     "retries once without that of earlier user turns, and keeps to that from then on.",
     "Compact the conversation, or lower `max_tokens`.",
-    (r"maximum context length", r"context_length_exceeded"),
+    (
+        r"maximum context length",
+        r"context_length_exceeded",
+        r"prompt is too long",
+        r"longer than the model.s context length",
+        r"exceeds the (available )?context (size|window)",
+    ),
 )
 REFUSED = Code(
     "UPSTREAM_REFUSED",
