@@ -142,3 +142,13 @@ def test_a_key_in_the_query_counts_and_the_token_there_stays_behind():
     assert lend("api_key=one").credential != lend("api_key=two").credential
     assert lend("page=1").credential == lend("page=2").credential
     assert lend(f"a=%2F&token={TOKEN}").query == "a=%2F"
+
+
+async def test_a_key_or_the_token_in_the_query_is_known(start, fake_deepseek):
+    proxy, agent = await start(access_token=TOKEN), Agent()
+    agent.path += f"?token={TOKEN}&api_key=one"
+    await proxy.turn(agent, key=TOKEN)
+    assert fake_deepseek.requests[-1].query == "api_key=one"
+    agent.path = agent.path.replace("=one", "=two")
+    await proxy.turn(agent, key=TOKEN)
+    assert proxy.records[-1].restored == 0

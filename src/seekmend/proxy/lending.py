@@ -51,7 +51,7 @@ class Lender:
         secrets = (self._token, self.key if self._own_key_only else "")
         return any(secret and compare_digest(given, secret.encode()) for secret in secrets)
 
-    def lend(self, headers: CIMultiDict[str], query: str = "", *, as_api_key: bool) -> Lent:
+    def lend(self, headers: CIMultiDict[str], query: str, *, as_api_key: bool) -> Lent:
         """Edit the headers that go up. `as_api_key` adds the Messages dialect's own header."""
         trusted = not self.needs_token or self._take_token(headers)
         names = [name for name in headers if carries_key(name)]

@@ -79,8 +79,9 @@ class Proxy:
             raise Refused(400, "PATH_INVALID", "the path leads out of the upstream's base URL")
         dialect = _dialect_at(path) if request.method == "POST" else None
         headers = end_to_end(request.headers, decoded=dialect is not None)
-        lent = self._lender.lend(headers, as_api_key=dialect is MESSAGES)
-        query = "&".join(filter(None, (lent.query, request.rel_url.raw_query_string)))
+        asked = request.rel_url.raw_query_string
+        lent = self._lender.lend(headers, asked, as_api_key=dialect is MESSAGES)
+        query = lent.query
         if dialect is None:
             try:
                 response = await relay(request, headers, query, self.upstream, self.silence)
