@@ -8,6 +8,7 @@ from seekmend.core.profiles import RELAY, SELF_HOSTED
 from seekmend.testing import Reply, ToolCall
 from tests import oracle
 from tests.agent import DIALECTS, Agent, read
+from tests.support import seekmend
 
 every_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 streamed_or_not = pytest.mark.parametrize("stream", [False, True])
@@ -197,6 +198,17 @@ async def test_a_reference_to_reasoning_is_resolved_or_refused(start, fake_deeps
     refused = await proxy.ask(agent.path, agent.body(), key="sk-two")
     assert (refused.status, len(fake_deepseek.requests)) == (400, 2)
     assert "store: false" in json.loads(refused.data)["error"]["message"]
+
+
+@pytest.mark.parametrize("turns", [2, 8])
+async def test_clearing_the_store_counts_at_once(start, fake_deepseek, turns):
+    fake_deepseek.script = [read(str(turn)) for turn in range(turns)]
+    proxy, agent = await start(), Agent()
+    for _ in range(turns):
+        await proxy.turn(agent)
+    assert seekmend("state", "clear").returncode == 0
+    await proxy.turn(agent)
+    assert b"I should read" not in fake_deepseek.requests[-1].body
 
 
 async def test_a_locked_store_fails_no_request(start, fake_deepseek, tmp_path):

@@ -17,6 +17,7 @@ from seekmend.proxy.relay import check_redirect
 from seekmend.proxy.silence import Flow, Silence
 from seekmend.proxy.streaming import Stream
 from seekmend.proxy.upstream import Upstream
+from seekmend.proxy.whole import send_whole
 from seekmend.reports.live import finding_headers
 
 T = TypeVar("T")
@@ -71,6 +72,9 @@ class Call:
 
     # The port
 
+    def edition(self) -> object:
+        return self._store.edition()
+
     async def load(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         return await store.load(self._store, keys)
 
@@ -124,10 +128,7 @@ class Call:
         else:
             headers = end_to_end(self._source.headers, decoded=True)
         headers.update(finding_headers(self.exchange.record))
-        response = web.Response(status=whole.status, body=whole.body, headers=headers)
-        await response.prepare(self._request)
-        await response.write_eof()
-        return response
+        return await send_whole(self._request, whole.status, headers, whole.body)
 
     async def _begun(self) -> web.StreamResponse:
         if self._response is None:

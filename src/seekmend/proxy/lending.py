@@ -2,6 +2,7 @@
 
 import os
 from base64 import b64encode
+from functools import lru_cache
 from hmac import compare_digest
 from urllib.parse import unquote, urlsplit
 
@@ -20,6 +21,7 @@ from seekmend.proxy.errors import Refused
 from seekmend.proxy.settings import ProxySettings
 
 TOKEN_HEADER = "x-seekmend-token"
+_credential_of = lru_cache(256)(credential_of)
 
 
 class Lent(Struct, gc=False):
@@ -55,7 +57,9 @@ class Lender:
         """Edit the headers that go up. `as_api_key` adds the Messages dialect's own header."""
         trusted = not self.needs_token or self._take_token(headers)
         names = [name for name in headers if carries_key(name)]
-        credential = credential_of([each for name in names for each in headers.getall(name)])
+        credential = _credential_of(
+            tuple([each for name in names for each in headers.getall(name)])
+        )
         if self._own_key_only or not credential:
             credential = ""
             for name in names:

@@ -39,6 +39,9 @@ class Store(Protocol):
         it ages out. So does a key whose value would take over half of the store.
         """
 
+    def edition(self) -> object:
+        """Changes when another process has cleared the store, if that is free to find out."""
+
     def stats(self) -> Stats:
         """Count what is held, creating nothing. This blocks."""
 

@@ -70,6 +70,9 @@ class MemoryStore:
     def is_empty(self) -> bool:
         return not (self._values or self._ambiguous_keys)
 
+    def edition(self) -> None:
+        return None
+
     def stats(self) -> Stats:
         with self._lock:
             self._expire()

@@ -80,6 +80,9 @@ class RedisStore:
             with self._connected(wait) as client:
                 self._evaluate(client, PUT, keys, b"=" + value)
 
+    def edition(self) -> None:
+        return None
+
     def stats(self) -> Stats:
         entries = size = 0
         limits = []

@@ -76,6 +76,9 @@ class SqliteStore:
         if self._link.news:
             self._tell_news()
 
+    def edition(self) -> int | None:
+        return self._file.last_checkpoint()
+
     def stats(self) -> Stats:
         entries = size = 0
         try:

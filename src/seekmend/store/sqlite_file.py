@@ -61,6 +61,13 @@ class StoreFile:
         except OSError:
             return None
 
+    def last_checkpoint(self) -> int | None:
+        """Requests write only to the log, but clearing the store rewrites the file itself."""
+        try:
+            return self.path.stat().st_mtime_ns
+        except OSError:
+            return None
+
     def explain(self, error: Exception) -> StoreError:
         if isinstance(error, StoreError):
             return error
@@ -116,6 +123,7 @@ class StoreFile:
                 PRAGMA journal_size_limit = {2 * LOG_BYTES};
                 PRAGMA secure_delete = ON;
                 PRAGMA temp_store = MEMORY;
+                {tables.PAIR_WRITER}
             """)
         except sqlite3.Error:
             db.close()

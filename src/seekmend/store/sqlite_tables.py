@@ -7,9 +7,10 @@ There is no index by age: it would cost every `put` one more page, and only upke
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import takewhile
-from sqlite3 import Connection
+from sqlite3 import Connection, IntegrityError
 from typing import TypeVar
 
 from xxhash import xxh3_64_digest
@@ -44,6 +45,16 @@ CREATE TRIGGER key_deleted AFTER DELETE ON keys BEGIN
     UPDATE texts SET holders = holders - 1 WHERE id = old.text;
 END;
 COMMIT;
+"""
+#: For each connection; it is no part of the file.
+PAIR_WRITER = """
+CREATE TEMP VIEW new_pair (first, second, digest, used, value) AS VALUES (0, 0, 0, 0, 0);
+CREATE TEMP TRIGGER pair_written INSTEAD OF INSERT ON new_pair BEGIN
+    INSERT INTO texts VALUES (NULL, 2, new.value);
+    INSERT INTO keys VALUES
+        (new.first, new.digest, last_insert_rowid(), new.used),
+        (new.second, new.digest, last_insert_rowid(), new.used);
+END;
 """
 
 
@@ -89,6 +100,11 @@ def write(
     """Put `value` under the keys, in one transaction. None makes them ambiguous."""
     digest = None if value is None else xxh3_64_digest(value)
     now = time.time()
+    if digest and len(keys) == 2:
+        # The usual case takes one statement. A key that is already there undoes it.
+        with suppress(IntegrityError):
+            db.execute("INSERT INTO new_pair VALUES (?, ?, ?, ?, ?)", (*keys, digest, now, value))
+            return
     holders = 0
     with db:
         run = db.execute("BEGIN IMMEDIATE").execute

@@ -50,6 +50,9 @@ class Call(ABC):
         self._failure: httpx2.RequestError | None = None
         self._over = self._reported = False
 
+    def edition(self) -> object:
+        return self.mender.store.edition()
+
     @abstractmethod
     async def load(self, keys: Sequence[bytes]) -> dict[bytes, bytes]: ...
 

@@ -24,7 +24,7 @@ from seekmend.core.exchange.refusal import (
     with_diagnosis,
 )
 from seekmend.core.findings import Code, Finding
-from seekmend.core.reasoning.restore import Write
+from seekmend.core.reasoning.restore import Restorer, Write
 from seekmend.core.record import Record
 from seekmend.core.request.expected import expected_of
 from seekmend.core.request.reader import NotAnObjectError
@@ -133,8 +133,8 @@ class Exchange:
             record.stream = reading.request.fields.get("stream") is True
             if not self._mending:
                 return body
-            if keys := outbound.wanted():
-                outbound.learn(await self._load(keys), host.fresh_seconds)
+            if outbound.restorer and outbound.restorer.thread.turns:
+                await self._look_up(outbound.restorer)
             if fault := outbound.refusal():
                 return self._own_error(400, fault)
             return await self._work(outbound.body, len(body))
@@ -155,8 +155,8 @@ class Exchange:
     ) -> bytes | Whole | None:
         """What to send next, if there is anything left to try."""
         try:
-            if outbound.thinks_after_all(causes):
-                outbound.learn(await self._load(outbound.wanted()), self._host.fresh_seconds)
+            if outbound.restorer and outbound.thinks_after_all(causes):
+                await self._look_up(outbound.restorer)
                 if (again := outbound.body()) != refused:
                     return again
             # With no wait between: a look-alike request shares these turns, and would reset them.
@@ -273,9 +273,10 @@ class Exchange:
         if outbound and outbound.restorer and reply and self._mending:
             while outbound.lessons:
                 await self._save(outbound.lessons.pop())
+                self._host.lately.forget()  # it knows no notes
             for turn in reply.turns:
                 if turn.finish is not None:
-                    await self._save(outbound.restorer.remember(turn))
+                    await self._save(outbound.restorer.remember(turn, self._host.lately))
 
     def finish(self) -> Record:
         record, stream = self.record, self._stream
@@ -309,12 +310,15 @@ class Exchange:
     async def _work(self, work: Callable[[], T], size: int) -> T:
         return work() if size < INLINE_BYTES else await self._port.aside(work)
 
-    async def _load(self, keys: list[bytes]) -> dict[bytes, bytes]:
-        try:
-            return await self._port.load(keys)
-        except StoreError as error:
-            self._store_failed(error)
-            return {}
+    async def _look_up(self, restorer: Restorer) -> None:
+        lately = self._host.lately
+        if keys := restorer.wanted(lately.now(self._port.edition()), lately):
+            try:
+                found = await self._port.load(keys)
+            except StoreError as error:
+                self._store_failed(error)
+                found = {}
+            restorer.learn(found, lately.fresh_until())
 
     async def _save(self, write: Write) -> None:
         try:

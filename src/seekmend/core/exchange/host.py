@@ -9,6 +9,7 @@ from seekmend.core.catalog import codes_off
 from seekmend.core.findings import Code
 from seekmend.core.options import Options
 from seekmend.core.profiles import Profile
+from seekmend.core.reasoning.lately import Lately
 from seekmend.core.reasoning.memory import scope_of
 from seekmend.core.request.reader import Reader
 
@@ -30,8 +31,7 @@ class Host:
         self.options = options
         self.reader = Reader(profile, options)
         self.scope = lru_cache(1024)(partial(scope_of, address))
-        #: For so long an answer of the store is reused, and its time of last use not renewed.
-        self.fresh_seconds = min(_MAX_FRESH_SECONDS, ttl / 4)
+        self.lately = Lately(min(_MAX_FRESH_SECONDS, ttl / 4))
         self._off = codes_off(profile, options.ignore)
         self._off_by_model: dict[str, frozenset[str]] = {}
 

@@ -1,7 +1,6 @@
 """The request on its way up: what is sent at first, and what after a refusal."""
 
 import re
-import time
 
 from msgspec.structs import replace
 
@@ -44,13 +43,6 @@ class Outbound:
     @property
     def moves_to_beta(self) -> bool:
         return self.request.beta and self.request.dialect.name == "chat"
-
-    def wanted(self) -> list[bytes]:
-        return self.restorer.wanted(time.monotonic()) if self.restorer else []
-
-    def learn(self, found: dict[bytes, bytes], fresh_seconds: float) -> None:
-        if self.restorer:
-            self.restorer.learn(found, time.monotonic() + fresh_seconds)
 
     def refusal(self) -> Finding | None:
         """The one fault that we refuse ourselves: the host would answer with the history gone."""

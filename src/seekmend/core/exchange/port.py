@@ -24,6 +24,9 @@ class Head(Struct, gc=False):
 class Port(Protocol):
     """A port whose methods never suspend can be driven without an event loop."""
 
+    def edition(self) -> object:
+        """Changes when the store may have been cleared."""
+
     async def load(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """May raise `StoreError`."""
 

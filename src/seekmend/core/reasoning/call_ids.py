@@ -2,11 +2,13 @@
 
 import re
 import string
+from functools import lru_cache
 
 from xxhash import xxh3_64_intdigest
 
 from seekmend.core.request.entry import CallFacts
 
+_MAX_ID_CHARS = 2048
 _KINDS = bytes.maketrans(
     (string.ascii_lowercase + string.ascii_uppercase + string.digits).encode(),
     b"a" * 26 + b"A" * 26 + b"0" * 10,
@@ -23,8 +25,11 @@ _DEEPSEEK = re.compile(r"call_\d\d_(?:ET_)?[\dA-Za-z]{20}\d{4}", re.ASCII)
 def is_random(call: CallFacts) -> bool:
     """Whether the id alone tells this call from all others: not a counter, a time or a name."""
     text = (call.id or "").replace(call.name, "") if len(call.name) > 3 else call.id or ""
-    if len(text) < 20:
-        return False
+    return 20 <= len(text) <= _MAX_ID_CHARS and _looks_random(text)
+
+
+@lru_cache(1024)
+def _looks_random(text: str) -> bool:
     count = text.encode().translate(_KINDS).count
     switches = count(b"a0") + count(b"0a") + count(b"aA") + count(b"0A") + count(b"A0")
     # One long run needs fewer changes between letters and digits than a row of words does.

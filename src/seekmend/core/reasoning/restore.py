@@ -4,6 +4,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from seekmend.core.reasoning.call_ids import is_deepseeks
+from seekmend.core.reasoning.lately import Lately
 from seekmend.core.reasoning.memory import FILL, TRIM, Memory, pack, unpack
 from seekmend.core.reasoning.thread import PastTurn, Thread, identify
 from seekmend.core.request.entry import ASSISTANT_SIDE, CallFacts, Entry, call_digest, said_digest
@@ -32,19 +33,15 @@ class Restorer:
         self.restored: list[PastTurn] = []
         self.filled: list[PastTurn] = []
 
-    def wanted(self, now: float) -> list[bytes]:
+    def wanted(self, now: float, lately: Lately | None = None) -> list[bytes]:
         """The keys to look up."""
-        thinking = self.thinking
-        self._asked = [
-            turn
-            for turn in self.thread.turns
-            if turn.fresh_until <= now and (thinking or turn.references)
-        ]
-        return [
-            key
-            for turn in self._asked
-            for key in (turn.keys.anchored, turn.keys.exact, turn.note_key)
-        ]
+        self._asked, keys = [], []
+        for turn in self.thread.turns:
+            stale = turn.fresh_until <= now and (self.thinking or turn.references)
+            if stale and not (lately and lately.recall(turn, now)):
+                self._asked.append(turn)
+                keys += [turn.keys.anchored, turn.keys.exact, turn.note_key]
+        return keys
 
     def learn(self, found: dict[bytes, bytes], fresh_until: float) -> None:
         for turn in self._asked:
@@ -114,7 +111,7 @@ class Restorer:
         closed = set(self.thread.turns[: self.thread.closed])
         return _noted([turn for turn in self.restored if turn in closed][-1:], TRIM)
 
-    def remember(self, turn: Turn) -> Write:
+    def remember(self, turn: Turn, lately: Lately | None = None) -> Write:
         """What to store for the reply, so that the next request finds it."""
         calls = [
             CallFacts(call.id, call.name, call_digest(call.name, call.arguments))
@@ -125,6 +122,8 @@ class Restorer:
         if text is None and self.request.silenced:
             text = ""  # the next request thinks again, and needs something here
         memory = Memory(text, turn.reasoning_field, turn.reasoning_tag)
+        if lately:
+            lately.keep(keys, memory)
         return [keys.anchored, keys.exact], pack(memory)
 
     def _rebuilt(
