@@ -50,21 +50,32 @@ class _Tap(asyncio.Protocol):
         self._inner = inner
         self._content = content
         self._take = take
+        #: aiohttp's parser read the latest packet as one plain chunk, so it expects another.
+        self._between_chunks = False
         transport.set_protocol(self)
 
     def data_received(self, data: bytes) -> None:
-        self._inner.data_received(data)
-        content = self._content
+        size, _, rest = data.partition(b"\r\n")
+        # Nearly every packet is exactly one chunk of HTTP's chunked coding.
+        inside = (
+            rest[:-2] if size.lower() == b"%x" % (len(rest) - 2) and rest[-2:] == b"\r\n" else b""
+        )
         try:
-            # At the end the connection is back in the pool, and the tap must be gone at once.
-            if not content.is_eof():
-                chunk = content.read_nowait()
-                if not chunk or (self._take(chunk) and len(chunk) < _MUCH_BYTES):
-                    return
+            if self._take(inside) if inside and self._between_chunks else self._parse(data, inside):
+                return
         except Exception as error:
             if not self.done.done():
                 self.done.set_exception(error)
         self.remove()
+
+    def _parse(self, data: bytes, inside: bytes) -> bool:
+        """Whether the tap can stay."""
+        self._inner.data_received(data)
+        if self._content.is_eof():  # the connection is back in the pool
+            return False
+        chunk = self._content.read_nowait()
+        self._between_chunks = bool(inside) and chunk == inside
+        return not chunk or (self._take(chunk) and len(chunk) < _MUCH_BYTES)
 
     def remove(self) -> None:
         transport, self._transport = self._transport, None
