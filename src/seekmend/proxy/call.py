@@ -94,6 +94,8 @@ class Call:
 
     async def read(self) -> bytes:
         content = self._source.content
+        if content.is_eof() and not content.exception():
+            return await content.readany()  # all of it
         flow = Flow(self._request, self._source)
         self._silence.flows.add(flow)
         chunks, size, waiting = [], 0, self._source.status == 200

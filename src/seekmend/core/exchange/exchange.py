@@ -3,9 +3,8 @@
 import re
 import time
 import weakref
-from collections.abc import Callable
 from functools import partial
-from typing import Literal, TypeVar
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -35,7 +34,6 @@ from seekmend.core.streams import ReplyStream, mend_whole, open_stream
 from seekmend.core.streams.failures import error_body
 from seekmend.core.streams.reply import Expected
 
-T = TypeVar("T")
 Ending = Literal["closed", "dropped", "stalled"]
 
 #: Work on a larger body would be felt by other requests.
@@ -127,7 +125,8 @@ class Exchange:
                 beta=is_beta(record.path),
                 off=host.codes_off(body),
             )
-            reading = read() if len(body) < INLINE_BYTES else await self._port.aside(read)
+            inline = len(body) < INLINE_BYTES
+            reading = read() if inline else await self._port.aside(read)
             outbound = self._outbound = Outbound(reading, body)
             record.reading, record.model = reading, reading.request.model_name
             record.stream = reading.request.fields.get("stream") is True
@@ -137,7 +136,7 @@ class Exchange:
                 await self._look_up(outbound.restorer)
             if fault := outbound.refusal():
                 return self._own_error(400, fault)
-            return await self._work(outbound.body, len(body))
+            return outbound.body() if inline else await self._port.aside(outbound.body)
         except NotAnObjectError:
             self._troubles.append(body_rules.NOT_OBJECT.at("$"))
         except InputError as error:
@@ -223,7 +222,8 @@ class Exchange:
             return Whole(200, body)
         try:
             mend = partial(mend_whole, record.dialect, body, expected)
-            status, mended, record.reply = await self._work(mend, len(body))
+            inline = len(body) < INLINE_BYTES
+            status, mended, record.reply = mend() if inline else await self._port.aside(mend)
         except Exception as error:
             self._rule_failed(error)
             return Whole(200, body)
@@ -306,9 +306,6 @@ class Exchange:
         )
 
     # Failures
-
-    async def _work(self, work: Callable[[], T], size: int) -> T:
-        return work() if size < INLINE_BYTES else await self._port.aside(work)
 
     async def _look_up(self, restorer: Restorer) -> None:
         lately = self._host.lately

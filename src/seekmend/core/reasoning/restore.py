@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from seekmend.core.reasoning.call_ids import is_deepseeks
 from seekmend.core.reasoning.lately import Lately
 from seekmend.core.reasoning.memory import FILL, TRIM, Memory, pack, unpack
-from seekmend.core.reasoning.thread import PastTurn, Thread, identify
+from seekmend.core.reasoning.thread import NOTHING_DONE, Done, PastTurn, Thread, identify
 from seekmend.core.request.entry import ASSISTANT_SIDE, CallFacts, Entry, call_digest, said_digest
 from seekmend.core.request.view import Request
 from seekmend.core.rules import reasoning as rule
@@ -36,7 +36,10 @@ class Restorer:
     def wanted(self, now: float, lately: Lately | None = None) -> list[bytes]:
         """The keys to look up."""
         self._asked, keys = [], []
-        for turn in self.thread.turns:
+        thread = self.thread
+        if thread.done.fresh_until <= now:
+            thread.done = NOTHING_DONE
+        for turn in thread.turns[thread.done.turns :]:
             stale = turn.fresh_until <= now and (self.thinking or turn.references)
             if stale and not (lately and lately.recall(turn, now)):
                 self._asked.append(turn)
@@ -56,18 +59,23 @@ class Restorer:
 
     def entries(self) -> list[Entry]:
         """The history with all that is known put back."""
-        request, turns = self.request, self.thread.turns
-        if not turns:
+        request, thread = self.request, self.thread
+        if not thread.turns:
             return request.entries
         source, thinking, off = request.entries, self.thinking, request.setting.off
         may_restore, may_fill = rule.RESTORED.name not in off, rule.MISSING.name not in off
-        trimmed = [at for at, turn in enumerate(turns) if turn.note == TRIM]
-        first = trimmed[-1] + 1 if trimmed else 0
-        entries: list[Entry] = []
-        restored: list[PastTurn] = []
+        done = thread.done if thinking else NOTHING_DONE
+        first = 0
+        for after, turn in enumerate(thread.turns[done.turns :], done.turns + 1):
+            if turn.note == TRIM:
+                first, done = after, NOTHING_DONE
+        entries, restored, position = done.entries.copy(), done.restored.copy(), done.position
         filled: list[PastTurn] = []
-        done = 0
-        for at, turn in enumerate(turns):
+        count, until, weight = done.turns, done.fresh_until, done.weight
+        last = len(thread.turns) - 1
+        for at, turn in enumerate(thread.turns[count:], count):
+            if at == last == count and thinking and not first:  # the next request reads it anew
+                done = Done(count, position, entries.copy(), restored.copy(), until, weight)
             if not (thinking or turn.references):
                 continue
             memory = turn.memory if may_restore and at >= first else None
@@ -76,12 +84,14 @@ class Restorer:
                 turn.sent, turn.restored = self._rebuilt(turn, *known)
                 turn.sent_for = known
             if turn.sent:
-                entries += source[done : turn.start]
+                entries += source[position : turn.start]
                 entries += turn.sent
-                done = turn.end
+                position = turn.end
                 (restored if turn.restored else filled).append(turn)
-        self.restored, self.filled = restored, filled
-        return entries + source[done:]
+            if at == count and turn.fresh_until and not turn.note:
+                count, until, weight = at + 1, min(until, turn.fresh_until), weight + turn.size()
+        thread.done, self.restored, self.filled = done, restored, filled
+        return entries + source[position:]
 
     def unresolved(self) -> list[Entry]:
         """The references that stand for something which the store does not have."""
@@ -104,12 +114,12 @@ class Restorer:
 
     def fill(self, blank: str, turns: list[PastTurn]) -> Write:
         """Send the emptiest reasoning where these turns have none, now and later."""
-        return _noted([turn for turn in turns if turn.note != TRIM], FILL + blank.encode())
+        return self._noted([turn for turn in turns if turn.note != TRIM], FILL + blank.encode())
 
     def trim(self) -> Write:
         """After an overflow: stop restoring the turns before the last user message."""
         closed = set(self.thread.turns[: self.thread.closed])
-        return _noted([turn for turn in self.restored if turn in closed][-1:], TRIM)
+        return self._noted([turn for turn in self.restored if turn in closed][-1:], TRIM)
 
     def remember(self, turn: Turn, lately: Lately | None = None) -> Write:
         """What to store for the reply, so that the next request finds it."""
@@ -125,6 +135,13 @@ class Restorer:
         if lately:
             lately.keep(keys, memory)
         return [keys.anchored, keys.exact], pack(memory)
+
+    def _noted(self, turns: list[PastTurn], note: bytes) -> Write:
+        self.thread.done = NOTHING_DONE
+        for turn in turns:
+            # It holds for later requests only if it gets into the store, so they have to look.
+            turn.note, turn.fresh_until = note, 0.0
+        return [turn.note_key for turn in turns], note
 
     def _rebuilt(
         self, turn: PastTurn, memory: Memory | None, note: bytes
@@ -195,10 +212,3 @@ class Restorer:
         if profile.official or memory.field in ("", _OFFICIAL_FIELD):
             return (_OFFICIAL_FIELD,)
         return ("reasoning", _OFFICIAL_FIELD) if refused or profile.forwards else ("reasoning",)
-
-
-def _noted(turns: list[PastTurn], note: bytes) -> Write:
-    for turn in turns:
-        # It holds for later requests only if it gets into the store, so they have to look.
-        turn.note, turn.fresh_until = note, 0.0
-    return [turn.note_key for turn in turns], note

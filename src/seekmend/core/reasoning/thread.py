@@ -12,18 +12,22 @@ Both cover all calls of the turn with their parsed arguments, so a partial or mi
 other keys. These recipes are part of the store's format.
 """
 
+import math
+from bisect import bisect_right
 from collections.abc import Sequence
+from operator import attrgetter
 
 from msgspec import Struct
+from xxhash import xxh3_128_digest as hashed
 
 from seekmend.core.reasoning.call_ids import is_random
 from seekmend.core.reasoning.memory import Memory, store_key
 from seekmend.core.request.entry import ASSISTANT_SIDE, CallFacts, Entry
-from seekmend.core.wire import digest
 
 _TURN_BYTES = 900
 #: How many of its last turns a thread may give up in order to be continued.
 _REWIND = 4
+_start_of = attrgetter("start")
 
 
 class Trail(Struct, frozen=True, gc=False):
@@ -64,6 +68,24 @@ class PastTurn(Struct, eq=False):
     restored: bool = False
     weight: int = _TURN_BYTES
 
+    def size(self) -> int:
+        return self.weight + len(self.memory.text or "" if self.memory else "")
+
+
+class Done(Struct):
+    """The first turns of a history as they were last sent. The store was certain of each."""
+
+    turns: int = 0
+    #: How many of the history's entries these stand for.
+    position: int = 0
+    entries: list[Entry] = []
+    restored: list[PastTurn] = []
+    fresh_until: float = math.inf
+    weight: int = 0
+
+
+NOTHING_DONE = Done()
+
 
 def identify(
     scope: bytes, trail: Trail, said: bytes, calls: Sequence[CallFacts]
@@ -75,11 +97,11 @@ def identify(
         named.append(b"%b%b\0" % (call.digest, (call.id or "").encode()))
         unique = unique and is_random(call)
     content, ids = b"".join(sorted(digests)), b"".join(sorted(named))
-    whole = digest(b"%bT%b/%b" % (trail.whole, said, content))
+    whole = hashed(b"%bT%b/%b" % (trail.whole, said, content))
     if unique:
-        anchored = digest(ids)
+        anchored = hashed(ids)
     elif trail.anchored and not calls:
-        anchored = digest(b"%bT%b" % (trail.anchored, said))
+        anchored = hashed(b"%bT%b" % (trail.anchored, said))
     else:
         anchored = b""
     specific = b"a" + anchored if anchored else b"i" + whole + ids
@@ -98,19 +120,22 @@ class Thread(Struct, eq=False):
     closed: int
     #: The trail that the reply will follow.
     end: Trail
+    #: The position of the last user message; -1 if there is none.
+    last_user: int
+    done: Done
 
     def weight(self) -> int:
-        texts = [turn.memory.text or "" for turn in self.turns if turn.memory]
-        return sum([turn.weight for turn in self.turns]) + sum(map(len, texts))
+        return self.done.weight + sum(map(PastTurn.size, self.turns[self.done.turns :]))
 
 
 def follow(
     scope: bytes, system: str, entries: list[Entry], spans: bool, earlier: Thread | None
 ) -> Thread:
     """Find the turns, taking over those that an earlier request's thread shares."""
-    start = Trail(digest(system))
+    start = Trail(hashed(system.encode()))
     turns, position, trail = _shared(earlier, start, entries)
-    waiting = 0
+    shared, waiting = len(turns), 0
+    last_user = _last_user(entries, position, earlier) if position else -1
     while position < len(entries):
         entry = entries[position]
         if entry.role in ASSISTANT_SIDE and not (spans and waiting > 0 and entry.calls):
@@ -121,18 +146,21 @@ def follow(
             continue
         if entry.role != "other":
             step = entry.role.encode() + entry.digest
-            moves = trail.anchored and entry.role == "user"
-            anchored = digest(trail.anchored + step) if moves else trail.anchored
-            trail = Trail(digest(trail.whole + step), anchored)
+            anchored = trail.anchored
+            if entry.role == "user":
+                last_user, anchored = position, anchored and hashed(anchored + step)
+            trail = Trail(hashed(trail.whole + step), anchored)
             waiting += len(entry.calls) - len(entry.results)
         position += 1
-    last_user = len(entries) - 1
-    while last_user >= 0 and entries[last_user].role != "user":
-        last_user -= 1
-    closed = len(turns)
-    while closed and turns[closed - 1].start > last_user:
-        closed -= 1
-    return Thread(scope, start, entries, turns, closed, trail)
+    closed = bisect_right(turns, last_user, key=_start_of)
+    done = earlier.done if earlier and earlier.done.turns <= shared else NOTHING_DONE
+    return Thread(scope, start, entries, turns, closed, trail, last_user, done)
+
+
+def _last_user(entries: list[Entry], before: int, earlier: Thread | None) -> int:
+    if earlier and earlier.last_user < before:
+        return earlier.last_user
+    return next((at for at in range(before - 1, -1, -1) if entries[at].role == "user"), -1)
 
 
 def _shared(

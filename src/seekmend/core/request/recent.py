@@ -93,7 +93,7 @@ def lasting(entries: list[Entry]) -> int:
 
 def _edited_bytes(entries: list[Entry]) -> int:
     """An edited element is held as the item rules left it, and again as it was sent."""
-    return 2 * sum([len(entry.rewritten) for entry in entries if entry.rewritten])
+    return 2 * sum(map(len, filter(None, map(attrgetter("rewritten"), entries))))
 
 
 def _place(body: bytes, start: int, end: int, tools: Raw | None) -> ToolsPlace | None:
