@@ -1,7 +1,7 @@
 """The default store: one SQLite file in write-ahead mode, which processes can share.
 
-Requests read and write inline through a `Link`, with no sync and no wait. Whatever is slow is
-left to `Upkeep`, which also holds the entries that could not be written.
+Requests read and write inline through a `Link`, with no sync and no wait, or in a burst append to
+the `Inbox`. Whatever is slow is left to `Upkeep`, which also holds what could not be written.
 """
 
 import sqlite3
@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 from seekmend.store import sqlite_tables as tables
 from seekmend.store.base import Busy, Stats, StoreError, lag
 from seekmend.store.sqlite_file import StoreFile, cause
+from seekmend.store.sqlite_inbox import Inbox
 from seekmend.store.sqlite_link import FAULTS, Link
 from seekmend.store.sqlite_upkeep import Upkeep
 
@@ -28,7 +29,8 @@ class SqliteStore:
         self._ttl = ttl
         self._max_bytes = max_bytes
         self._link = Link(file, self._on_open)
-        self._upkeep = Upkeep(file, self._link, ttl, max_bytes)
+        self._inbox = Inbox(file.inbox)
+        self._upkeep = Upkeep(file, self._link, self._inbox, ttl, max_bytes)
         # An agent asks for its whole history on every turn. The answers hold good for as long
         # as no key is deleted. Only jobs on the link touch these.
         self._cache: dict[bytes, bytes | None] = {}
@@ -45,12 +47,16 @@ class SqliteStore:
         unwritten = self._upkeep.unwritten
         held = {} if unwritten.is_empty() else unwritten.look_up(keys)
         try:
+            appended = self._inbox.look_up(keys, time.time() - self._ttl)
+        except OSError as error:
+            raise self._file.explain(error) from None
+        try:
             found = self._link.run(lambda db: self._read(db, keys), wait)
         except StoreError:
-            if not held:
+            if not (held or appended):
                 raise
             found = {}
-        for key, value in held.items():
+        for key, value in (*held.items(), *appended.items()):
             found[key] = value if found.get(key, value) == value else None
         if self._link.news and not found:
             self._tell_news()
@@ -65,6 +71,9 @@ class SqliteStore:
         if behind:
             self._upkeep.catch_up()
         kept = value if len(value) <= self._max_bytes // 2 else None
+        if kept is not None and self._link.is_well and self._inbox.append(keys, kept):
+            self._upkeep.note_write(len(value))
+            return
         try:
             self._link.run(lambda db: self._write(db, keys, kept), wait)
         except StoreError as error:
@@ -77,14 +86,15 @@ class SqliteStore:
             self._tell_news()
 
     def edition(self) -> int | None:
-        return self._file.last_checkpoint()
+        return self._file.last_cleared()
 
     def stats(self) -> Stats:
         entries = size = 0
         try:
             if self._file.holds_store():
+                self._upkeep.settle()
                 with closing(self._file.peek()) as db:
-                    entries = tables.count(db, time.time() - self._ttl)
+                    entries = tables.count(db, time.time() - self._ttl) + self._inbox.count()
                     size = tables.used_bytes(db)
         except FAULTS as error:
             raise self._file.explain(error) from None
@@ -93,7 +103,9 @@ class SqliteStore:
     def clear(self) -> None:
         self._upkeep.forget()
         try:
+            self._inbox.clear()
             self._erase()
+            self._file.note_cleared()
             self._file.delete_damaged_copies()
         except FAULTS as error:
             raise self._file.explain(error) from None

@@ -1,8 +1,9 @@
 """The SQLite store's file: whose it is, who may read it, and what happens when it is damaged.
 
 Beside the file lies an empty `NAME-lock`. Holding it keeps two processes from creating or
-replacing the store at once, and finding it shows that a file too damaged to say so was ours.
-Only SQLite ever opens these files: closing any other handle would drop this process's locks.
+replacing the store at once, and finding it shows that a file too damaged to say so was ours. Its
+time is that of the last clearing.
+Only SQLite ever opens these two files: closing any other handle would drop this process's locks.
 """
 
 import os
@@ -49,6 +50,8 @@ class StoreFile:
 
             location = str(user_state_path("seekmend", appauthor=False) / "state.db")
         self.path = Path(os.path.realpath(os.path.expanduser(location)))  # noqa: PTH111
+        self.inbox = self._beside("-inbox")
+        self._lock_name = str(self._beside("-lock"))
         if self._named:
             # Any other trouble may pass, and is reported when the store is used.
             with suppress(OSError, sqlite3.Error, StoreError):
@@ -61,12 +64,15 @@ class StoreFile:
         except OSError:
             return None
 
-    def last_checkpoint(self) -> int | None:
-        """Requests write only to the log, but clearing the store rewrites the file itself."""
+    def last_cleared(self) -> int | None:
         try:
-            return self.path.stat().st_mtime_ns
+            return os.stat(self._lock_name).st_mtime_ns  # noqa: PTH116
         except OSError:
             return None
+
+    def note_cleared(self) -> None:
+        with suppress(FileNotFoundError):
+            os.utime(self._lock_name)
 
     def explain(self, error: Exception) -> StoreError:
         if isinstance(error, StoreError):

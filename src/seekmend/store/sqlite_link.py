@@ -49,6 +49,10 @@ class Link:
             # SQLite's own wait would hold the connection, and with it every read.
             time.sleep(0.001)
 
+    @property
+    def is_well(self) -> bool:
+        return self._db is not None and not (self._damaged or self.locked_out or self.news)
+
     def note_damage(self) -> None:
         self._damaged = True
 

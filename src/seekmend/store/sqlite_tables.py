@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import takewhile
+from itertools import chain, takewhile
 from sqlite3 import Connection, IntegrityError
 from typing import TypeVar
 
@@ -23,6 +23,7 @@ APPLICATION_ID = int.from_bytes(b"SkMd")
 PAGE_BYTES = 2048
 KEY_BYTES = 56  # a key's row, with its share of the page's free room
 KEYS_A_QUERY = 512
+ROWS_A_STATEMENT = 190
 ROWS_A_SWEEP = 50_000
 SECONDS_A_TRANSACTION = 0.005
 
@@ -129,6 +130,26 @@ def write(
         if holders:
             run("INSERT INTO texts VALUES (?, ?, ?)", (text, holders, value))
         run("COMMIT")
+
+
+def write_all(
+    db: Connection,
+    records: Sequence[tuple[float, Sequence[bytes], bytes]],
+    alive_since: float,
+    uses: Mapping[bytes, float],
+) -> None:
+    """`write` for each time, keys and value. New pairs go in many to a statement."""
+    for start in range(0, len(records), ROWS_A_STATEMENT):
+        batch = records[start : start + ROWS_A_STATEMENT]
+        if all(len(keys) == 2 for _, keys, _ in batch):
+            rows = [(*keys, xxh3_64_digest(value), used, value) for used, keys, value in batch]
+            places = ",".join(["(?, ?, ?, ?, ?)"] * len(rows))
+            with suppress(IntegrityError):
+                db.execute(f"INSERT INTO new_pair VALUES {places}", [*chain(*rows)])
+                continue
+        for used, keys, value in batch:
+            if used > alive_since:
+                write(db, keys, value, alive_since, uses)
 
 
 def deletions(db: Connection) -> object:

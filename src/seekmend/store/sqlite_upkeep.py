@@ -5,12 +5,13 @@ import sqlite3
 import threading
 import time
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 
 from seekmend.store import sqlite_tables as tables
 from seekmend.store.base import lag
 from seekmend.store.memory import MemoryStore
 from seekmend.store.sqlite_file import LOG_BYTES, StoreFile, cause
+from seekmend.store.sqlite_inbox import Inbox
 from seekmend.store.sqlite_link import FAULTS, Link
 
 UNWRITTEN_BYTES = 32 * 2**20
@@ -20,12 +21,15 @@ MAX_UNRECORDED_USES = 50_000
 class Upkeep:
     """Writes what requests left unwritten, keeps the bounds, and checkpoints the log."""
 
-    def __init__(self, file: StoreFile, link: Link, ttl: float, max_bytes: int) -> None:
+    def __init__(
+        self, file: StoreFile, link: Link, inbox: Inbox, ttl: float, max_bytes: int
+    ) -> None:
         self.unwritten = MemoryStore(ttl, min(UNWRITTEN_BYTES, max_bytes))
         self.uses: dict[bytes, float] = {}  # times of use that the file does not have yet
         self.debt = 0.0  # writes since the last round, where 1 calls for another
         self._file = file
         self._link = link
+        self._inbox = inbox
         self._ttl = ttl
         self._max_bytes = max_bytes
         self._thread: threading.Thread | None = None
@@ -74,6 +78,12 @@ class Upkeep:
         self._wake.set()
         self._round_begun.wait(0.1)
 
+    def settle(self) -> None:
+        """Move this process's appended writes in now, if the file allows it."""
+        if self._thread:
+            with self._working, suppress(*FAULTS):
+                self._round(last=False)
+
     def forget(self) -> None:
         with self._working:
             self.unwritten.clear()
@@ -90,6 +100,7 @@ class Upkeep:
                     self._round(last)
             except FAULTS as error:
                 # Requests meet the same fault and report it. The work is tried again.
+                self._inbox.stuck = True
                 if cause(error) == sqlite3.SQLITE_CORRUPT:
                     self._link.note_damage()
                 if len(self.uses) > MAX_UNRECORDED_USES:
@@ -105,13 +116,19 @@ class Upkeep:
         self._link.follow_file()
         expiring = now >= self._expire_at
         recording = bool(self.uses) and (last or expiring or now >= self._record_at)
-        if not (written or expiring or recording) and self.unwritten.is_empty():
+        appended = self._inbox.due()
+        if not (written or expiring or recording or appended) and self.unwritten.is_empty():
             return
-        if self.unwritten.is_empty() and self._file.identity() is None:
+        if self.unwritten.is_empty() and not appended and self._file.identity() is None:
             return
         self._link.run(lambda db: None, wait=True)  # the file is there, ours and of our format
         with closing(self._file.connect(timeout=0.05)) as db:
+            moved_in = 0
             try:
+                for path in appended:
+                    tables.write_all(db, self._inbox.records(path), now - self._ttl, self.uses)
+                    self._inbox.discard(path)
+                self._inbox.stuck, moved_in = False, db.total_changes
                 self._write_unwritten(db, now)
                 if recording:
                     self._record_uses(db, now)
@@ -125,7 +142,7 @@ class Upkeep:
                     tables.shrink(db, self._max_bytes)
             finally:
                 # Also after a failure: on a full disk, the log's room is all that can be reused.
-                if written or db.total_changes or not self.unwritten.is_empty():
+                if written or db.total_changes > moved_in or not self.unwritten.is_empty():
                     tables.checkpoint(db)
         self._link.locked_out = False
 
