@@ -69,6 +69,11 @@ async def test_a_mended_call_gets_its_reasoning_back(start, fake_deepseek, diale
     assert b"DSML" not in fake_deepseek.requests[-1].body
 
 
+async def test_a_whole_replys_findings_are_in_its_headers(start, fake_deepseek):
+    fake_deepseek.faults = ["dsml"]
+    assert "DSML" in (await (await start()).turn(Agent())).headers["x-seekmend-findings"]
+
+
 async def test_another_host_teaches_which_of_deepseeks_rules_it_shares(start, fake_deepseek):
     proxy = await start(profile=SELF_HOSTED)
     for attempts in (2, 1):

@@ -14,6 +14,7 @@ from aiohttp import web
 from seekmend.core.profiles import RELAY
 from seekmend.proxy import call, silence
 from seekmend.proxy.settings import MAX_BODY_BYTES
+from seekmend.saved.logs import events
 from seekmend.testing import Reply, ToolCall
 from tests.agent import DIALECTS, Agent, ReplyError, read
 from tests.support import free_port, need_program
@@ -203,6 +204,16 @@ async def test_blank_lines_before_a_slow_reply_are_passed_on(start, fake_deepsee
     response = await (await start()).turn(Agent())
     assert response.data.startswith(b"\n")
     assert "content-length" not in response.headers
+
+
+async def test_a_large_request_is_recorded_in_its_place(start, fake_deepseek, tmp_path):
+    fake_deepseek.script, log = [read(name) for name in "abc"], tmp_path / "log.jsonl"
+    proxy, agent = await start(diagnostics_log=log), Agent(task="word " * 300_000)
+    for _ in range(3):
+        await proxy.turn(agent)
+    await proxy.turn(Agent())
+    await until(lambda: log.read_text().count("\n") == 4)
+    assert [event.turn for event in events(log)] == [1, 2, 3, 1]
 
 
 async def test_a_slow_reader_slows_its_upstream(start, serve, http):

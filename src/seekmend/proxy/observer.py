@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
+from seekmend.core.exchange import INLINE_BYTES
 from seekmend.core.record import Record
 from seekmend.core.tracking import Event
 from seekmend.proxy.pages import Pages
@@ -52,7 +54,8 @@ class Observer:
         complain = terminal.say if terminal else logging.getLogger("seekmend").warning
         self._journal = Journal(settings.diagnostics_log, complain)
         self._on_record = on_record
-        self._waiting: list[Record] = []
+        self._waiting: deque[tuple[Record, int]] = deque()
+        self._aside: asyncio.Task[None] | None = None
         self._waiting_bytes = 0
         # A log's line does not wait: the process could be killed meanwhile.
         self._batch_bytes = 0 if settings.diagnostics_log else _BATCH_BYTES
@@ -62,7 +65,7 @@ class Observer:
         """`size` is that of the request's body, which the record keeps alive."""
         if self._on_record:
             self._on_record(record)
-        self._waiting.append(record)
+        self._waiting.append((record, size))
         self._waiting_bytes += size + _RECORD_BYTES
         if self._waiting_bytes > self._batch_bytes:
             self.catch_up()
@@ -70,20 +73,36 @@ class Observer:
             asyncio.get_running_loop().call_later(BATCH_SECONDS, self.catch_up)
 
     def catch_up(self) -> None:
-        records, self._waiting, self._waiting_bytes = self._waiting, [], 0
-        for record in records:
-            if event := self._journal.add(record):
-                self.board.add(event)
-                if self._terminal:
-                    self._terminal.show(event)
+        """Go through the waiting records in order. One of a large request takes a thread."""
+        self._waiting_bytes = 0
+        while self._waiting and self._aside is None:
+            record, size = self._waiting.popleft()
+            if size < INLINE_BYTES:
+                self._publish(self._journal.add(record))
+            else:
+                self._aside = asyncio.create_task(self._add_aside(record))
         if self._terminal:
             self._terminal.flush()
+
+    async def _add_aside(self, record: Record) -> None:
+        event = await asyncio.to_thread(self._journal.add, record)
+        self._aside = None
+        self._publish(event)
+        self.catch_up()
+
+    def _publish(self, event: Event | None) -> None:
+        if event:
+            self.board.add(event)
+            if self._terminal:
+                self._terminal.show(event)
 
     def passed(self, method: str, path: str, status: int, note: str = "") -> None:
         """A request that no rule looked at."""
         if self._terminal:
             self._terminal.show_passed(method, path, status, note)
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self.catch_up()
+        while self._aside:
+            await self._aside
         self._journal.close()

@@ -156,7 +156,7 @@ async def serving(
         store = store_for(settings)
         stack.callback(store.close)
         observer = observer or Observer(settings, on_record=on_record)
-        stack.callback(observer.close)
+        stack.push_async_callback(observer.close)
         proxy = Proxy(settings, store, observer, url_of(listener))
         stack.push_async_callback(proxy.upstream.close)
         stack.callback(asyncio.create_task(proxy.silence.watch()).cancel)

@@ -29,8 +29,8 @@ class Terminal:
         self._second, self._clock = 0, ""
 
     def say(self, line: str) -> None:
-        self._lines.append(line)
-        self.flush()
+        """Any thread may call this."""
+        self._printer.write(f"{line}\n")
 
     def flush(self) -> None:
         lines, self._lines = self._lines, []

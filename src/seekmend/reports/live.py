@@ -3,20 +3,19 @@
 from seekmend.core.findings import Finding
 from seekmend.core.record import Record
 from seekmend.core.redact import printable
+from seekmend.reports.line import headline
 
 _MAX_SUBJECT = 300
 
 
 def finding_line(finding: Finding) -> str:
-    code = f"{finding.code} ({finding.kit_code})" if finding.kit_code else finding.code
-    subject = f" [{finding.subject[:_MAX_SUBJECT]}]" if finding.subject else ""
     mend = f" Mend: {finding.mend}." if finding.mend else ""
-    return printable(f"{code} {finding.path}: {finding.message}{subject}{mend}")
+    return printable(headline(finding, finding.message, _MAX_SUBJECT) + mend)
 
 
 def finding_headers(record: Record) -> dict[str, str]:
     """The first three are deepseek-compat-kit's."""
-    findings = record.findings
+    findings = record.findings + record.reply.findings if record.reply else record.findings
     on_tools = sum([each.path.startswith("tools") for each in findings])
     headers = {
         "x-deepseek-compat-kit": "proxy-alpha",

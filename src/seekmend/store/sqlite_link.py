@@ -94,7 +94,7 @@ class Link:
         db = self._db = self._file.connect(timeout=0)
         # A commit reaches the operating system, which is enough to survive kill -9.
         db.execute("PRAGMA synchronous = OFF")
-        db.execute("PRAGMA cache_size = -6000")  # KiB
+        db.execute("PRAGMA cache_size = -3000")  # KiB
         self._on_open()
         return db
 

@@ -5,7 +5,7 @@ import time
 from seekmend.core.reasoning.memory import Memory
 from seekmend.core.reasoning.thread import Keys, PastTurn
 
-MAX_BYTES = 4 * 2**20
+MAX_BYTES = 2 * 2**20
 _ENTRY_BYTES = 400
 
 
