@@ -28,6 +28,10 @@ def files(folder):
         "- {id: a}",
         "\ufeff- id: a\r\n  disabled: true\r\n",
         "\ufeff# é\r\n---\r\n  - id: a\r\n\r\n",
+        "- id: a\r  disabled: true\r",
+        "# rows\r[]\r",
+        "# rows\r- id: a",
+        "- id: a\n- id: b\r",
     ],
 )
 def test_the_row_is_added_and_removed_without_a_trace(text):

@@ -24,6 +24,8 @@ def row_of(text: str) -> str:
 
 def with_row(text: str, plugin: str, python: str) -> str:
     """A row that is already there keeps the user's settings; only its two paths change."""
+    if _has_cr_lines(text):
+        return with_row(text.replace("\r", "\n"), plugin, python).replace("\n", "\r")
     paths = {"name": plugin, "python": python}
     paths = {key: json.dumps(path, ensure_ascii=False) for key, path in paths.items()}
     if row := row_of(text):
@@ -45,13 +47,20 @@ def with_row(text: str, plugin: str, python: str) -> str:
         "      config:",
         f"        python: {paths['python']}",
     ]
-    newline = "\r\n" if "\r\n" in text else "\n"
+    # A line feed after a last, lone CR would join it, and both would go with the row.
+    newline = "\r\n" if "\r\n" in text or text.endswith("\r") else "\n"
     row = newline.join([_BEGIN, *(indent + line for line in lines), _END])
     return text + (newline + row if text and not text.endswith("\n") else row + newline)
 
 
 def without_row(text: str) -> str:
+    if _has_cr_lines(text):
+        return without_row(text.replace("\r", "\n")).replace("\n", "\r")
     text = _ROW.sub(lambda row: (row["before"] or "") if row["after"] else "", text)
     if _FIRST_CONTENT.search(text):  # Rows added since then have taken the empty list's place.
         return re.sub(f"{_SET_ASIDE}.*\n?", "", text)
     return text.replace(_SET_ASIDE, "")
+
+
+def _has_cr_lines(text: str) -> bool:
+    return "\r" in text and "\n" not in text
