@@ -9,7 +9,8 @@ import atheris
 
 with atheris.instrument_imports(include=["seekmend.core.streams"]):
     from tests.core.streams import properties
-    from tests.core.streams.upstream import DIALECTS, Said
+    from tests.core.streams.upstream import Said
+from tests.agent import DIALECTS
 
 LEAK = '<｜DSML｜calls>\n<｜DSML｜invoke name="read">\n</｜DSML｜invoke>\n</｜DSML｜calls>'
 CALLS = [("c1", "read", '{"path": "a"}'), ("c2", "read", '{"arguments": {"path": "\n"}}')]

@@ -47,6 +47,12 @@ def read_json(name: str | Path) -> Any:
         raise InputError(f"{name}: the JSON is nested too deeply") from None
 
 
+def shareable(path: Path) -> str:
+    """A name for a report, without the folders above the current one, which may name the user."""
+    whole, here = path.resolve(), Path.cwd().resolve()
+    return whole.relative_to(here).as_posix() if whole.is_relative_to(here) else whole.name
+
+
 @contextmanager
 def replacing(name: str | Path) -> Iterator[TextIO]:
     """Write a file that appears whole or not at all. Its folder is created."""

@@ -2,17 +2,22 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack, get_args
+from typing import Any, Literal, Unpack, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from seekmend.core.catalog import CODES
 from seekmend.core.errors import InputError
 from seekmend.core.findings import Finding
+from seekmend.core.keywords import (
+    RuleKeywords,
+    check_choice,
+    options_from,
+    profile_named,
+    refuse_unknown,
+)
 from seekmend.core.offline import Thinking
-from seekmend.core.options import DialectName, Options
-from seekmend.core.profiles import PROFILES
+from seekmend.core.options import DialectName
 from seekmend.core.report import Report
 from seekmend.core.rules.parameters import MAX_TOKENS_OVER
 from seekmend.files import decode
@@ -26,15 +31,12 @@ from seekmend.saved.settings import Settings
 Body = Mapping[str, Any] | Sequence[Any] | str | bytes
 
 
-class Rules(TypedDict, total=False):
+class Rules(RuleKeywords, total=False):
     """The keywords that every function takes. Each does what the flag of its name does."""
 
     base_url: str
     profile: Literal["official", "relay", "self-hosted"]
     dialect: DialectName
-    ignore: Iterable[str]
-    model_aliases: Mapping[str, str]
-    match: Iterable[str]
 
 
 class Mended(Struct, frozen=True):
@@ -105,35 +107,17 @@ def check_stream(
 
 
 def _settings(rules: Rules, thinking: Thinking = "auto") -> Settings:
-    if unknown := rules.keys() - Rules.__annotations__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    profile, dialect, url = rules.get("profile"), rules.get("dialect"), rules.get("base_url")
-    ignore = frozenset(code.upper() for code in _names(rules.get("ignore", ())))
-    for name, value, allowed in (
-        ("profile", profile, PROFILES),
-        ("dialect", dialect, get_args(DialectName)),
-        ("thinking", thinking, get_args(Thinking)),
-    ):
-        if value is not None and value not in allowed:
-            raise InputError(f"{name} is one of {', '.join(allowed)}, not {value!r}")
-    if strangers := ignore - CODES.keys():
-        raise InputError(f"ignore: there is no code {min(strangers)}")
-    options = Options(
-        ignore=ignore,
-        model_aliases=tuple(rules.get("model_aliases", {}).items()),
-        match=_names(rules.get("match", ())),
-    )
+    refuse_unknown(rules, Rules.__annotations__)
+    dialect, url = rules.get("dialect"), rules.get("base_url")
+    check_choice("dialect", dialect, get_args(DialectName))
+    check_choice("thinking", thinking, get_args(Thinking))
     return Settings(
-        options=options,
-        profile=PROFILES[profile] if profile else None,
+        options=options_from(rules),
+        profile=profile_named(rules.get("profile")),
         base_url=None if url is None else checked_url(str(url)),
         dialect=dialect,
         thinking=thinking,
     )
-
-
-def _names(names: Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def _body(request: Body) -> bytes:

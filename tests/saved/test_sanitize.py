@@ -10,7 +10,8 @@ from seekmend.core.offline import examine
 from seekmend.core.record import Record
 from seekmend.core.tracking import Tracker, log
 from seekmend.saved.logs import events
-from tests.core.rules.conversations import DIALECTS, PATHS, Writer, request, tool, user
+from tests.agent import DIALECTS, PATHS, tool_in
+from tests.core.rules.conversations import Writer, request, user
 from tests.core.rules.damage import damage
 from tests.core.rules.rich import RICH
 from tests.saved import samples
@@ -85,7 +86,7 @@ def in_lines(text, plant):
 
 def every_kind_of_input(plant):
     schemas = [case["schema"] for case in cases("schemas")[::10]]
-    tools = [tool("chat", f"t{number}", schema) for number, schema in enumerate(schemas)]
+    tools = [tool_in("chat", f"t{number}", schema) for number, schema in enumerate(schemas)]
     record = {"role": "tool", "tool_call_id": "a", "content": {"n": NUMBER, "name": "Ann"}}
     bodies = [*RICH.values(), request("chat", [user("Hi"), record], tools=tools)]
     streams = [case["sse"] for case in cases("streams") if case["kind"] != "sse-framing"]
@@ -156,7 +157,9 @@ def test_the_labelled_requests_and_schemas_keep_their_findings():
         assert_same_findings(body)
         assert_same_findings(har(entry(body, url=f"https://api.deepseek.com{case['path']}")))
     for case in cases("schemas"):
-        body = request("chat", [user("Hi")], tools=[tool("chat", "t", case["schema"], strict=True)])
+        body = request(
+            "chat", [user("Hi")], tools=[tool_in("chat", "t", case["schema"], strict=True)]
+        )
         assert_same_findings(json.dumps(body | {"base_url": "https://api.deepseek.com/beta"}))
 
 

@@ -12,11 +12,11 @@ import pytest
 
 from seekmend.core.errors import InputError
 from seekmend.testing import FakeDeepSeek, Reply, ToolCall, by_step
+from tests.agent import SCHEMA
 from tests.support import recordings
 from tests.testing.shapes import field_paths, payloads
 
 MODEL = "deepseek-flash"
-SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
 FUNCTION = {"name": "read", "parameters": SCHEMA}
 CHAT_TOOLS = [{"type": "function", "function": FUNCTION}]
 USER = {"role": "user", "content": "go"}

@@ -1,4 +1,4 @@
-"""`seekmend compile-schema`."""
+"""`seekmend compile-schema`"""
 
 import json
 from contextlib import ExitStack

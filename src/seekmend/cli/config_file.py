@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-import click
-
+from seekmend.cli.output import note
 from seekmend.core.errors import InputError
-from seekmend.core.redact import printable
 from seekmend.files import read_text
 
 FOUND_FILES = ("seekmend.toml", "pyproject.toml")
@@ -41,8 +39,7 @@ def load_settings(named: str | None) -> dict[str, Any]:
         if named or setting in RULE_SETTINGS:
             settings[setting] = _checked(value, kind, f"{name}: {key}")
         else:
-            note = f"seekmend: {key} in {name} counts only with --config {name}"
-            click.echo(printable(note), err=True)
+            note(f"{key} in {name} counts only with --config {name}")
     return settings
 
 

@@ -1,4 +1,4 @@
-"""seekmend demo"""
+"""`seekmend demo`"""
 
 import asyncio
 from contextlib import suppress

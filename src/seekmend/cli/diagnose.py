@@ -9,13 +9,12 @@ from pathlib import Path
 
 import click
 
-from seekmend.cli.check import show, show_problems
-from seekmend.cli.diff import prices_flag
-from seekmend.cli.inventory import save
+from seekmend.cli.flags import prices_flag
+from seekmend.cli.output import note, save, show
 from seekmend.core.tracking.event import Event
+from seekmend.core.wording import counted
 from seekmend.reports.diagnosis import diagnosis_markdown, diagnosis_text, usage_of
 from seekmend.reports.ledger import Ledger, load_prices
-from seekmend.reports.text import counted
 from seekmend.saved.logs import Log
 from seekmend.saved.logs.diagnosis import Diagnosis
 
@@ -95,5 +94,5 @@ def command(
     show(diagnosis_text(report, ledger))
     if log.skipped:
         skipped = f"skipped {counted(log.skipped, 'unreadable line')}"
-        show_problems([f"{log.name}: {skipped}, first {log.first_skipped}"])
+        note(f"{log.name}: {skipped}, first {log.first_skipped}")
     return int(report["gate"]["failed"])

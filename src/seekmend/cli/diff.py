@@ -5,20 +5,15 @@ from typing import Any
 
 import click
 
-from seekmend.cli.check import base_url_flag, dialect_flag, show, show_problems
+from seekmend.cli.flags import prices_flag
+from seekmend.cli.offline import base_url_flag, dialect_flag
+from seekmend.cli.output import show, show_problems
 from seekmend.cli.rule_flags import rule_flags
 from seekmend.reports.diff import diff_json, diff_text
 from seekmend.reports.ledger import load_prices
 from seekmend.saved.comparison import compare, side_of
 from seekmend.saved.reading import read
 from seekmend.saved.settings import Settings
-
-prices_flag = click.option(
-    "--prices",
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="Your own prices, for the estimates.",
-)
 
 
 @click.command("diff")

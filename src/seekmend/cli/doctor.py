@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from seekmend.cli.inventory import max_files_option, save
-from seekmend.cli.recipes import either
+from seekmend.cli.flags import either, max_files_flag
+from seekmend.cli.output import save
 from seekmend.project.inventory import take_inventory
 from seekmend.project.pages import recipe_page
 from seekmend.project.recipes import find_recipe
@@ -16,7 +16,7 @@ from seekmend.reports.project import doctor_markdown
 @click.argument("name", metavar="[TARGET]", required=False)
 @click.option("--target", metavar="TARGET", help="A recipe's name, or auto for the clients found.")
 @click.option("--path", "-p", metavar="PATH", help="The folder or file to scan. auto needs it.")
-@max_files_option
+@max_files_flag
 @click.option("--markdown", "--out-md", metavar="FILE", help="Write the report here instead.")
 @click.option("--print", "also_print", is_flag=True, help="With --markdown, print it as well.")
 def command(

@@ -1,4 +1,4 @@
-"""`seekmend explain`."""
+"""`seekmend explain`"""
 
 from difflib import get_close_matches
 
@@ -6,15 +6,9 @@ import click
 
 from seekmend.core.catalog import CODES, code_for_error
 from seekmend.core.errors import InputError
+from seekmend.core.lookup import as_sent, codes_mentioned, codes_named, codes_quoted
 from seekmend.files import read_text
-from seekmend.reports.explain import (
-    as_sent,
-    codes_mentioned,
-    codes_named,
-    codes_quoted,
-    render_code,
-    render_list,
-)
+from seekmend.reports.explain import render_code, render_list
 
 _OTHER_COMMANDS = {"INV": "inventory", "REC": "inventory", "PROBE": "probe"}
 

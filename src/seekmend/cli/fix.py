@@ -1,17 +1,11 @@
-"""`seekmend fix`."""
+"""`seekmend fix`"""
 
 from typing import Any
 
 import click
 
-from seekmend.cli.check import (
-    base_url_flag,
-    dialect_flag,
-    refuse_same_file,
-    show,
-    show_problems,
-    spare_the_collector,
-)
+from seekmend.cli.offline import base_url_flag, dialect_flag, spare_the_collector
+from seekmend.cli.output import refuse_same_file, show, show_problems
 from seekmend.cli.rule_flags import rule_flags
 from seekmend.core.errors import InputError
 from seekmend.files import write_text

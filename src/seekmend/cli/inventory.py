@@ -5,30 +5,16 @@ from pathlib import Path
 
 import click
 
-from seekmend.cli.recipes import either
-from seekmend.core.redact import printable
-from seekmend.files import write_text
+from seekmend.cli.flags import either, max_files_flag
+from seekmend.cli.output import save
 from seekmend.project.inventory import take_inventory
 from seekmend.reports.project import inventory_markdown
-
-max_files_option = click.option(
-    "--max-files",
-    type=click.IntRange(min=1),
-    default=500,
-    show_default=True,
-    help="Stop after reading this many files.",
-)
-
-
-def save(name: str, text: str) -> None:
-    write_text(name, text)
-    click.echo(f"seekmend: wrote {printable(name)}", err=True)
 
 
 @click.command("inventory")
 @click.argument("where", metavar="[PATH]", required=False)
 @click.option("--path", "-p", metavar="PATH", help="A folder or a file.  [default: .]")
-@max_files_option
+@max_files_flag
 @click.option("--out", metavar="FILE", help="Write the JSON here, and not to standard output.")
 @click.option("--markdown", "--out-md", metavar="FILE", help="Write a Markdown report too.")
 def command(

@@ -1,4 +1,4 @@
-"""`seekmend lint-schema`."""
+"""`seekmend lint-schema`"""
 
 import click
 

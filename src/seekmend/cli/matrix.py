@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from seekmend.cli.inventory import save
+from seekmend.cli.output import note, save
 from seekmend.probe.catalog import select_checks
 from seekmend.probe.matrix import build_matrix, collect_reports, failed_gates
 from seekmend.reports.matrix import matrix_markdown, print_matrix
@@ -58,5 +58,5 @@ def command(
         else:
             click.echo(matrix_markdown(matrix), nl=False)
     if failed := failed_gates(matrix):
-        click.echo(f"seekmend: failed {', '.join(failed)}", err=True)
+        note(f"failed {', '.join(failed)}")
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""`seekmend mock`."""
+"""`seekmend mock`"""
 
 import os
 import signal

@@ -5,8 +5,7 @@ import sys
 
 import click
 
-from seekmend.cli.check import show
-from seekmend.cli.inventory import save
+from seekmend.cli.output import save, show
 from seekmend.core.errors import InputError
 from seekmend.core.profiles import CURRENT_MODELS
 from seekmend.core.redact import printable
@@ -23,10 +22,16 @@ class _Command(click.Command):
             formatter.write_dl([(check.name, check.description) for check in CHECKS])
 
 
-@click.command("probe", cls=_Command, context_settings={"show_default": True})
+@click.command("probe", cls=_Command)
 @click.option("--endpoint", "--base-url", required=True, metavar="URL", help="The base URL.")
 @click.option("--name", "--label", help="A name for the endpoint in reports.")
-@click.option("--model", default=CURRENT_MODELS[0], metavar="NAME", help="As the host spells it.")
+@click.option(
+    "--model",
+    default=CURRENT_MODELS[0],
+    metavar="NAME",
+    show_default=True,
+    help="As the host spells it.",
+)
 @click.option(
     "--profile",
     metavar="NAME",
@@ -36,6 +41,7 @@ class _Command(click.Command):
     "--checks",
     multiple=True,
     default=["all"],
+    show_default=True,
     metavar="LIST",
     help="all, basic, agent, or names from below, with commas.",
 )
@@ -45,7 +51,11 @@ class _Command(click.Command):
     help="The key's variable.  [default: DEEPSEEK_API_KEY, for DeepSeek and loopback only]",
 )
 @click.option(
-    "--timeout-ms", type=click.IntRange(1, 86_400_000), default=15_000, help="For each request."
+    "--timeout-ms",
+    type=click.IntRange(1, 86_400_000),
+    default=15_000,
+    show_default=True,
+    help="For each request.",
 )
 @click.option("--header", "headers", multiple=True, metavar='"N: V"', help="Send this header.")
 @click.option("--header-env", multiple=True, metavar="N=VARIABLE", help="Send a secret header.")

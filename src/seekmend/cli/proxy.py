@@ -1,4 +1,4 @@
-"""seekmend proxy"""
+"""`seekmend proxy`"""
 
 import click
 

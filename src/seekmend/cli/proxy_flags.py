@@ -17,6 +17,7 @@ from seekmend.core.errors import InputError
 from seekmend.core.extra_headers import header_from, literal_header
 from seekmend.core.keys import variable_name
 from seekmend.core.options import MAX_BUFFER_CHARS
+from seekmend.core.profiles import http_url
 from seekmend.proxy.settings import ProxySettings
 
 TOKEN_VARIABLE = "SEEKMEND_ACCESS_TOKEN"
@@ -28,16 +29,12 @@ _MILLISECONDS = click.IntRange(1, 10**13)
 
 def _url(_: click.Context, __: click.Parameter, given: str) -> str:
     url = given.strip()
-    try:
-        parts = urlsplit(url)
-        host = (parts.hostname or "").encode("idna")
-        valid = parts.scheme in ("http", "https") and host and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or " " in url or not url.isprintable():
-        # What was given may hold a password, so it is not repeated.
-        raise click.BadParameter("give an http or https URL, such as https://api.deepseek.com")
-    return url
+    if (parts := http_url(url)) and " " not in url and url.isprintable():
+        with suppress(UnicodeError):
+            (parts.hostname or "").encode("idna")
+            return url
+    # What was given may hold a password, so it is not repeated.
+    raise click.BadParameter("give an http or https URL, such as https://api.deepseek.com")
 
 
 def _each(read: Callable[[str], object]) -> Callable[[click.Context, click.Parameter, Any], Any]:

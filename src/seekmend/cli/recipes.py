@@ -2,15 +2,9 @@
 
 import click
 
+from seekmend.cli.flags import either
 from seekmend.project.pages import DEFAULT_PORT, recipe_list, recipe_page
 from seekmend.project.recipes import find_recipe
-
-
-def either(argument: str | None, option: str | None, flag: str) -> str | None:
-    """A value that may be given as an argument or with a flag."""
-    if argument and option and argument != option:
-        raise click.UsageError(f"the argument and {flag} disagree; give only one of them")
-    return argument or option
 
 
 @click.command("recipes")

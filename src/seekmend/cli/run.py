@@ -6,12 +6,11 @@ from contextlib import suppress
 
 import click
 
-from seekmend.cli.check import show
+from seekmend.cli.output import note, show
 from seekmend.cli.proxy_flags import proxy_flags
 from seekmend.core.errors import InputError
 from seekmend.core.keys import DEFAULT_KEY_VARIABLE
 from seekmend.core.profiles import CURRENT_MODELS, profile_for
-from seekmend.core.redact import printable
 from seekmend.proxy.settings import ProxySettings
 
 
@@ -20,10 +19,9 @@ def _check_key(settings: ProxySettings) -> None:
     variable = settings.key_variable
     official = (settings.profile or profile_for(settings.upstream)).official
     if variable is None:
-        click.echo(
-            f"seekmend: no key is sent: {DEFAULT_KEY_VARIABLE} goes only to DeepSeek and loopback. "
-            "If this host needs one, name its variable with --upstream-api-key-env.",
-            err=True,
+        note(
+            f"no key is sent: {DEFAULT_KEY_VARIABLE} goes only to DeepSeek and loopback. "
+            "If this host needs one, name its variable with --upstream-api-key-env."
         )
     elif (official or settings.api_key_env) and not os.environ.get(variable, "").strip():
         raise InputError(f"{variable} is not set; export the upstream's key in it")
@@ -65,7 +63,7 @@ def command(words: tuple[str, ...], model: str, settings: ProxySettings) -> None
     try:
         code = run_loop(run_with_proxy(words, settings, model, summary))
     except CannotStart as error:
-        click.echo(f"seekmend: {printable(str(error))}", err=True)
+        note(str(error))
         sys.exit(error.exit_code)
     # The terminal may be gone, as after SIGHUP.
     with suppress(OSError):

@@ -1,4 +1,4 @@
-"""`seekmend sanitize`."""
+"""`seekmend sanitize`"""
 
 import io
 import sys
@@ -9,9 +9,10 @@ from typing import TextIO
 
 import click
 
-from seekmend.cli.check import refuse_same_file, show_problems, spare_the_collector
+from seekmend.cli.offline import spare_the_collector
+from seekmend.cli.output import note, refuse_same_file, show_problems
+from seekmend.core.wording import counted
 from seekmend.files import replacing
-from seekmend.reports.text import counted
 from seekmend.saved.logs.lines import lines
 from seekmend.saved.reading import load, parse
 from seekmend.saved.sanitize.logs import clean_log, is_log
@@ -54,7 +55,7 @@ def _log(name: str, log: Iterable[str | None], out: str | None) -> int:
     with _writing(out) as target:
         unread = clean_log(log, target)
     if unread:
-        show_problems([f"{name}: {counted(unread, 'line')} could not be read; left blank"])
+        note(f"{name}: {counted(unread, 'line')} could not be read; left blank")
     return 0
 
 

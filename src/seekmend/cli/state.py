@@ -1,4 +1,4 @@
-"""seekmend state"""
+"""`seekmend state`"""
 
 import json
 from contextlib import closing

@@ -1,11 +1,11 @@
-"""`seekmend stream`."""
+"""`seekmend stream`"""
 
 from functools import partial
 from typing import Any
 
 import click
 
-from seekmend.cli.check import base_url_flag, report, report_flags
+from seekmend.cli.offline import base_url_flag, report, report_flags
 from seekmend.cli.rule_flags import rule_flags
 from seekmend.saved.reading import read
 from seekmend.saved.replies import answered_in, check_replies

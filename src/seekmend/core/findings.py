@@ -7,6 +7,9 @@ from msgspec import Struct
 Severity = Literal["error", "warning", "info"]
 Party = Literal["client", "model", "relay", "host", "seekmend"]
 
+#: Each severity as deepseek-compat-kit's reports write it.
+LEVELS = {"error": "ERROR", "warning": "WARN", "info": "INFO"}
+
 
 class Finding(Struct, frozen=True, gc=False):
     """One fault or one edit.

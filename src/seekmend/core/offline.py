@@ -68,7 +68,8 @@ def examine(
     request = reading.request
     mended = _finish(reading)
     if reading.thread is None:
-        request.report(model.NOT_DEEPSEEK, "model", subject=request.model_name)
+        if request.model_name and not profile.governs(request.model_name, options.match):
+            request.report(model.NOT_DEEPSEEK, "model", subject=request.model_name)
     elif is_bare:
         request.report(parameters.MAX_TOKENS_UNKNOWN, "$")
     elif request.asks_for_thinking is None and request.thinking:

@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatchcase
 from ipaddress import ip_address
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from msgspec import Struct
 
@@ -59,6 +59,16 @@ def official_model(name: str, dialect: DialectName) -> Model | None:
     if dialect == "messages" and name.startswith("claude"):
         return Model(pro=name.startswith("claude-opus"))
     return MODELS.get(name)
+
+
+def http_url(url: str) -> SplitResult | None:
+    """The parts of an http or https URL with a host and a usable port. None for any other text."""
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return None
+    return parts if usable else None
 
 
 def is_official_host(host: str) -> bool:

@@ -51,17 +51,22 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else encode(value).decode()
 
 
+def objects(value: Any) -> list[Json]:
+    """The objects of a list. Anything else holds none."""
+    return [each for each in value if type(each) is dict] if type(value) is list else []
+
+
 def digest(text: str | Piece) -> bytes:
     return xxh3_128_digest(text.encode() if isinstance(text, str) else text)
 
 
-def _plain_number(text: str) -> float | int:
+def plain_number(text: str) -> float | int:
     number = float(text)
     return int(number) if number.is_integer() else number
 
 
 _CONTAINERS = (dict, list)
-_decode_plainly = msgspec.json.Decoder(float_hook=_plain_number).decode
+_decode_plainly = msgspec.json.Decoder(float_hook=plain_number).decode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 

@@ -9,7 +9,7 @@ import random
 import time
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import Literal
 
 import aiohttp
 from msgspec import Struct
@@ -17,13 +17,13 @@ from msgspec.structs import replace
 
 from seekmend.core.options import DialectName
 from seekmend.core.profiles import OFFICIAL
+from seekmend.core.wire import Json
 from seekmend.proxy.server import serving
 from seekmend.proxy.settings import ProxySettings
 from seekmend.testing import FakeDeepSeek, Reply, Request, ToolCall
 from seekmend.testing.answer import call_id
 
 Break = Literal["clock", "tool order", "pruning"]
-Json = dict[str, Any]
 
 _TOOLS = ("read_file", "edit_file", "run_tests", "search")
 _SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}

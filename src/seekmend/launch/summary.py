@@ -8,9 +8,9 @@ from seekmend.core.findings import Finding
 from seekmend.core.record import HUNG_UP
 from seekmend.core.redact import printable
 from seekmend.core.tracking.event import Event
+from seekmend.core.wording import counted
 from seekmend.proxy.observer import OwnBoard
 from seekmend.proxy.settings import ProxySettings
-from seekmend.reports.text import counted
 
 NO_REQUEST = (
     "seekmend: no request came through the proxy. An address in a program's own code or settings "

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from seekmend.core.errors import InputError
+from seekmend.core.wording import timestamp
 from seekmend.probe.catalog import CHECKS
-from seekmend.probe.saved import FORMAT_VERSION, RANKS, NotAReport, SavedReport, now, read_report
+from seekmend.probe.saved import FORMAT_VERSION, RANKS, NotAReport, SavedReport, read_report
 
 
 def collect_reports(names: Iterable[str]) -> list[SavedReport]:
@@ -44,7 +45,7 @@ def build_matrix(
     counts = Counter(row["status"] for row in rows)
     return {
         "version": FORMAT_VERSION,
-        "generated_at": now(),
+        "generated_at": timestamp(),
         "gate": {
             "fail_on_fail": fail_on_fail,
             "fail_on_warn": fail_on_warn,

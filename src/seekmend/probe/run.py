@@ -9,9 +9,10 @@ from typing import Any
 import aiohttp
 
 from seekmend import __version__
+from seekmend.core.wording import timestamp
 from seekmend.probe.catalog import Check
 from seekmend.probe.guidance import GUIDANCE
-from seekmend.probe.saved import FORMAT_VERSION, SavedReport, compare, now
+from seekmend.probe.saved import FORMAT_VERSION, SavedReport, compare
 from seekmend.probe.session import Session
 from seekmend.probe.target import Target
 from seekmend.probe.verdicts import BLOCKING, CAUSES, Exchange, Settled, Verdict
@@ -73,7 +74,7 @@ async def probe(
         on_result(result)
         return result, verdict
 
-    generated_at = now()
+    generated_at = timestamp()
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as http:
         session = Session(target, http, timeout_ms)
         outcomes = await asyncio.gather(*map(run, checks))

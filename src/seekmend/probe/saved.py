@@ -1,6 +1,5 @@
 """Probe reports on disk, ours or deepseek-compat-kit's, and how two of them compare."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from seekmend.core.errors import InputError
-from seekmend.files import read_json
+from seekmend.files import read_json, shareable
 from seekmend.probe.target import showable
 
 FORMAT_VERSION = "0.1"
@@ -40,27 +39,17 @@ class SavedReport(Struct):
     baseline: Comparison | None = None
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
 def read_report(name: str | Path) -> SavedReport:
     fields = read_json(name)
     summary = fields.get("summary") if isinstance(fields, dict) else None
     if not isinstance(summary, dict) or "capabilities" not in summary:
         raise NotAReport(f"{name}: not a probe report: it has no summary.capabilities")
     try:
-        report = msgspec.convert(fields | {"source": _shareable(Path(name))}, SavedReport)
+        report = msgspec.convert(fields | {"source": shareable(Path(name))}, SavedReport)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"{name}: a damaged probe report: {error}") from None
     report.endpoint = report.endpoint and showable(report.endpoint)
     return report
-
-
-def _shareable(path: Path) -> str:
-    """A name for the file that says nothing of the folders above the current one."""
-    whole, here = path.resolve(), Path.cwd().resolve()
-    return whole.relative_to(here).as_posix() if whole.is_relative_to(here) else path.name
 
 
 def compare(baseline: SavedReport, capabilities: dict[str, str]) -> dict[str, Any]:

@@ -5,14 +5,13 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterable
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 from seekmend.core.errors import InputError
 from seekmend.core.extra_headers import Header, header_from, literal_header
 from seekmend.core.keys import DEFAULT_KEY_VARIABLE, key_in, key_variable, variable_name
-from seekmend.core.profiles import PROFILES, profile_for
+from seekmend.core.profiles import PROFILES, http_url, profile_for
 from seekmend.core.redact import public_url, without_keys
 from seekmend.probe.guidance import profile_named
 
@@ -112,12 +111,8 @@ def make_target(
 
 
 def _base_url(endpoint: str) -> tuple[str, str, list[dict[str, str]]]:
-    try:
-        parts = urlsplit(endpoint)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or " " in parts.netloc:
+    parts = http_url(endpoint)
+    if not parts or " " in parts.netloc:
         raise InputError(
             "--endpoint is not an http or https URL such as https://api.deepseek.com "
             "(DSK_PROBE_ENDPOINT_PARSE)"

@@ -1,13 +1,14 @@
 """A project's DeepSeek settings as a report, in deepseek-compat-kit's format."""
 
 from collections import Counter
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from msgspec import to_builtins
 
 from seekmend.core.profiles import OFFICIAL_URL
+from seekmend.core.wording import timestamp
+from seekmend.files import shareable
 from seekmend.project import scan
 from seekmend.project.recipes import DEFAULT_MODEL, recipes
 from seekmend.project.secrets import without_keys
@@ -24,8 +25,8 @@ def take_inventory(root: Path, max_files: int) -> dict[str, Any]:
     targets = sorted({finding.target for finding in findings if finding.target})
     return {
         "version": "0.1",
-        "generated_at": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "root": without_keys(_relative(root)),
+        "generated_at": timestamp(),
+        "root": without_keys(shareable(root)),
         "scope": "Only the path given was read. Nothing was sent or edited; no secret is recorded.",
         "summary": {
             "files_scanned": walk.files_read,
@@ -43,12 +44,6 @@ def take_inventory(root: Path, max_files: int) -> dict[str, Any]:
         "skipped": [{"path": without_keys(path), "reason": why} for path, why in walk.skipped],
         "skipped_types": {without_keys(end): n for end, n in walk.other_types.most_common()},
     }
-
-
-def _relative(root: Path) -> str:
-    """The path without the folders above it, which may name the user."""
-    path, here = root.resolve(), Path.cwd()
-    return path.relative_to(here).as_posix() if path.is_relative_to(here) else path.name
 
 
 def _recommendations(counts: Counter[str], targets: list[str]) -> list[dict[str, str]]:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from urllib.parse import SplitResult, parse_qsl, urlsplit
+from urllib.parse import SplitResult, parse_qsl
 
 from msgspec import Struct
 
-from seekmend.core.profiles import OFFICIAL_URL, is_loopback, is_official_host
+from seekmend.core.profiles import OFFICIAL_URL, http_url, is_loopback, is_official_host
 from seekmend.project.secrets import is_placeholder
 
 _AFTER_SCHEME = re.compile(r"""://([^\s"'`<>\\]+)""")
@@ -71,12 +71,8 @@ def addresses(text: str, *, about_deepseek: bool) -> Iterator[Address]:
 
 
 def _split(url: str) -> SplitResult | None:
-    try:
-        parts = urlsplit(url)
-        usable = parts.port != 0 and _HOST.fullmatch(parts.hostname or "")
-    except ValueError:
-        return None
-    return parts if usable and parts.scheme in ("http", "https") else None
+    parts = http_url(url)
+    return parts if parts and _HOST.fullmatch(parts.hostname or "") else None
 
 
 def _is_known(parts: SplitResult) -> bool:

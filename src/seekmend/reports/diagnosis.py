@@ -2,22 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from click import style
 
 from seekmend.core.redact import printable
+from seekmend.core.wire import Json
+from seekmend.core.wording import counted
 from seekmend.reports.ledger import Ledger
 from seekmend.reports.markdown import Markup, code, escape, table
-from seekmend.reports.text import counted
 
 #: What a person reads. The JSON report has more.
 SHOWN_FINDINGS = 3
 SHOWN_CONVERSATIONS = 10
 
 _COLOURS = {"ERROR": "red", "FAIL": "red", "WARN": "yellow", "INFO": "cyan", "PASS": "green"}
-
-Json = dict[str, Any]
 
 
 def usage_of(ledger: Ledger) -> Json:

@@ -3,15 +3,15 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from seekmend.core.findings import Finding
+from seekmend.core.findings import LEVELS, Finding
 from seekmend.core.redact import printable
+from seekmend.core.wording import counted
+from seekmend.reports.line import headline
 from seekmend.reports.markdown import code, fenced, table
-from seekmend.reports.text import counted
 
 if TYPE_CHECKING:
     from seekmend.core.schema.batch import Batch
 
-LEVELS = {"error": "ERROR", "warning": "WARN", "info": "INFO"}
 #: For each kind of change: its verb in the plan, its heading, and what it means.
 SECTIONS = {
     "constraint": ("MOVE", "Constraints moved into descriptions", "The way back checks them."),
@@ -27,10 +27,7 @@ SECTIONS = {
 def render_findings(findings: list[Finding], tools: int) -> str:
     lines = []
     for finding in findings:
-        kit = f" ({finding.kit_code})" if finding.kit_code else ""
-        subject = f" [{finding.subject}]" if finding.subject else ""
-        head = f"{LEVELS[finding.severity]} {finding.code}{kit} {finding.path}"
-        lines.append(f"{head}: {finding.message}{subject}")
+        lines.append(f"{LEVELS[finding.severity]} {headline(finding, finding.message)}")
         lines += [f"  seekmend's mend: {finding.mend}"] if finding.mend else []
     lines += dict.fromkeys(f"hint: {f.hint}" for f in findings if f.severity != "info")
     counts: Counter[str] = Counter(finding.severity for finding in findings)

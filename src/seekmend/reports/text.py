@@ -9,6 +9,8 @@ from click import style
 from seekmend.core.findings import Finding
 from seekmend.core.redact import printable
 from seekmend.core.report import Located, Place, Report
+from seekmend.core.wording import counted
+from seekmend.reports.line import headline
 
 OFFICIAL_ONLY = "holds only on the official host"
 _COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
@@ -23,17 +25,13 @@ def render_changes(result: Located, remaining: Located) -> str:
     """What `fix` changed, and then the errors that it could not mend."""
     (report, places), (unmended, _) = result, remaining
     lines = [
-        _headline(report.source, place, style("mended", "green", bold=True), finding, finding.mend)
+        _placed(report.source, place, style("mended", "green", bold=True), finding, finding.mend)
         for finding, place in zip(report.findings, places, strict=True)
     ]
     changes = counted(len(lines), "change")
     lines += _findings(*remaining)
     errors = counted(len(unmended.findings), "error")
     return "\n".join([*lines, f"{printable(report.source)}: {changes}, {errors} left\n"])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _report(report: Report, places: list[Place]) -> Iterator[str]:
@@ -50,7 +48,7 @@ def _findings(report: Report, places: list[Place]) -> Iterator[str]:
     labels = {name: style(name, colour, bold=True) for name, colour in _COLOURS.items()}
     said: set[tuple[str, str]] = set()
     for finding, place in zip(report.findings, places, strict=True):
-        yield _headline(report.source, place, labels[finding.severity], finding, finding.message)
+        yield _placed(report.source, place, labels[finding.severity], finding, finding.message)
         notes = [
             f"at fault: {finding.party}" + (f"; {OFFICIAL_ONLY}" if finding.official_only else ""),
             f"hint: {finding.hint}",
@@ -63,11 +61,9 @@ def _findings(report: Report, places: list[Place]) -> Iterator[str]:
                 yield f"  {printable(note)}"
 
 
-def _headline(source: str, place: Place, label: str, finding: Finding, text: str) -> str:
-    code = f"{finding.code} ({finding.kit_code})" if finding.kit_code else finding.code
-    subject = f" [{finding.subject}]" if finding.subject else ""
+def _placed(source: str, place: Place, label: str, finding: Finding, text: str) -> str:
     entry = f" (entry {place['entry']})" if "entry" in place else ""
-    rest = f"{code} {finding.path}".rstrip() + f": {text}{subject}{entry}"
+    rest = headline(finding, text) + entry
     return f"{printable(source)}:{place['line']}:{place['column']}: {label} {printable(rest)}"
 
 

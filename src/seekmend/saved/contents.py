@@ -36,10 +36,6 @@ def member(value: Any, *keys: str) -> Any:
     return value
 
 
-def objects(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
 def is_request(value: Any) -> bool:
     if isinstance(value, list):
         return any(isinstance(item, dict) and "role" in item for item in value)

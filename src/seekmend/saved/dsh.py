@@ -13,7 +13,8 @@ from msgspec import Struct
 
 from seekmend.core.errors import InputError
 from seekmend.core.profiles import OFFICIAL_URL
-from seekmend.saved.contents import Exchange, member, objects
+from seekmend.core.wire import objects
+from seekmend.saved.contents import Exchange, member
 from seekmend.saved.excerpts import Excerpt, Source, joined
 from seekmend.saved.locator import DECODER, parsed
 

@@ -17,7 +17,8 @@ from seekmend.core.request.expected import expected_of
 from seekmend.core.rules.upstream import REFUSED
 from seekmend.core.streams.reply import Expected
 from seekmend.core.streams.saved import inspect_stream
-from seekmend.saved.contents import Exchange, Saved, member, objects
+from seekmend.core.wire import objects
+from seekmend.saved.contents import Exchange, Saved, member
 from seekmend.saved.entries import Gathering, Placed, each_entry, why_nothing
 from seekmend.saved.excerpts import Excerpt
 from seekmend.saved.locator import parsed

@@ -8,6 +8,8 @@ import msgspec
 T = TypeVar("T")
 
 _TYPE_NAMES = {"str": "string", "object": "map", "array": "sequence", "bool": "boolean"}
+#: Words in our parser's errors, and DeepSeek's for the same fault.
+_PARSE_FAULTS = {"surrogate": "unexpected end of hex escape", "out of range": "number out of range"}
 
 
 class Refusal(Exception):
@@ -48,7 +50,8 @@ def parse(body: bytes) -> Any:
     try:
         return msgspec.json.decode(body)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        detail = "unexpected end of hex escape" if "surrogate" in str(error) else str(error)
+        said = str(error)
+        detail = next((words for sign, words in _PARSE_FAULTS.items() if sign in said), said)
         raise Refusal(f"Failed to parse the request body as JSON: {detail}", typed=True) from None
 
 

@@ -1,18 +1,16 @@
 """What both transports share: the settings, the store, and where findings go."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from functools import lru_cache
 from os import PathLike, fspath
 from pathlib import Path
 from threading import Lock
-from typing import TypedDict, Unpack
+from typing import Unpack
 
-from seekmend.core.catalog import CODES
-from seekmend.core.errors import InputError
 from seekmend.core.exchange import Host
-from seekmend.core.options import MAX_BUFFER_CHARS, Options
-from seekmend.core.profiles import PROFILES, profile_for
+from seekmend.core.keywords import RuleKeywords, options_from, profile_named, refuse_unknown
+from seekmend.core.profiles import profile_for
 from seekmend.core.record import Record
 from seekmend.core.routes import service_address
 from seekmend.core.tracking import Event
@@ -22,16 +20,15 @@ from seekmend.store.journal import Journal
 
 logger = logging.getLogger("seekmend")
 
+_TUNING = ("observe", "strict", "dsml", "max_buffer_chars")
 
-class Settings(TypedDict, total=False):
+
+class Settings(RuleKeywords, total=False):
     """Each means what the proxy's flag of that name does."""
 
     profile: str | None
     state: str | PathLike[str] | None
     diagnostics_log: str | PathLike[str] | None
-    ignore: Iterable[str]
-    model_aliases: Mapping[str, str]
-    match: Iterable[str]
     observe: bool
     strict: bool
     dsml: bool
@@ -42,24 +39,11 @@ class Settings(TypedDict, total=False):
 
 class Mender:
     def __init__(self, **settings: Unpack[Settings]) -> None:
-        if unknown := sorted(settings.keys() - Settings.__optional_keys__):
-            raise TypeError(f"there is no setting named {unknown[0]}")
-        self._options = Options(
-            ignore=frozenset(_words(settings.get("ignore", ()))),
-            model_aliases=tuple(settings.get("model_aliases", {}).items()),
-            match=_words(settings.get("match", ())),
-            observe=settings.get("observe", False),
-            strict=settings.get("strict", False),
-            dsml=settings.get("dsml", True),
-            max_buffer_chars=settings.get("max_buffer_chars", MAX_BUFFER_CHARS),
-        )
-        if unknown := sorted(self._options.ignore - CODES.keys()):
-            raise InputError(f"no rule is named {unknown[0]}")
-        profile, state = settings.get("profile"), settings.get("state")
-        log = settings.get("diagnostics_log")
-        if profile and profile not in PROFILES:
-            raise InputError(f"the profile must be one of {', '.join(PROFILES)}")
-        self._profile = PROFILES.get(str(profile))
+        refuse_unknown(settings, Settings.__annotations__)
+        tuning = {name: value for name, value in settings.items() if name in _TUNING}
+        self._options = options_from(settings, **tuning)
+        self._profile = profile_named(settings.get("profile") or None)
+        state, log = settings.get("state"), settings.get("diagnostics_log")
         self._on_event = settings.get("on_event")
         self._journal = Journal(Path(log) if log else None, logger.warning)
         self._lock = Lock()
@@ -87,7 +71,3 @@ class Mender:
     def _host_at(self, url: str) -> Host:
         profile = self._profile or profile_for(url)
         return Host(service_address(url), profile, self._options, DEFAULT_TTL)
-
-
-def _words(given: Iterable[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)

@@ -4,24 +4,11 @@ import json
 import string
 from itertools import count
 
-DIALECTS = ("chat", "messages", "responses")
-PATHS = {
-    "chat": "/v1/chat/completions",
-    "messages": "/anthropic/v1/messages",
-    "responses": "/v1/responses",
-}
-SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
+from tests.agent import tool_in
 
 
 def history_key(dialect):
     return "input" if dialect == "responses" else "messages"
-
-
-def tool(dialect, name, schema=SCHEMA, **more):
-    if dialect == "messages":
-        return {"name": name, "input_schema": schema, **more}
-    function = {"name": name, "parameters": schema, **more}
-    return {"type": "function", **({"function": function} if dialect == "chat" else function)}
 
 
 def request(dialect, history, **fields):
@@ -120,7 +107,7 @@ class Writer:
         model = rng.choice(["deepseek-flash", "deepseek-v4-pro"])
         body = request(dialect, history, model=model)
         if rng.random() < 0.85:
-            body["tools"] = [tool(dialect, "read"), tool(dialect, "list")]
+            body["tools"] = [tool_in(dialect, "read"), tool_in(dialect, "list")]
         if rng.random() < 0.15:
             off = {"thinking": {"type": "disabled"}}
             body |= {"reasoning": {"effort": "none"}} if dialect == "responses" else off

@@ -2,7 +2,8 @@
 
 from copy import deepcopy
 
-from tests.core.rules.conversations import history_key, tool, user
+from tests.agent import tool_in
+from tests.core.rules.conversations import history_key, user
 
 ID_KEYS = ("id", "call_id", "tool_call_id", "tool_use_id")
 
@@ -142,7 +143,7 @@ class Damage:
             for node in objects(self.history):
                 if node.get("name") == "list":
                     node["name"] = name
-        self.body.setdefault("tools", []).append(tool(self.dialect, name, schema))
+        self.body.setdefault("tools", []).append(tool_in(self.dialect, name, schema))
 
     def force_call(self):
         if "tools" in self.body:

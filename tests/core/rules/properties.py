@@ -1,7 +1,7 @@
 """What holds for any request, however it was spoilt. The tests and the fuzzer share this."""
 
 from tests import oracle
-from tests.core.rules.conversations import DIALECTS
+from tests.agent import DIALECTS
 from tests.core.rules.rich import RICH, VALUES, paths, replaced
 from tests.core.rules.support import as_bytes, examined
 

@@ -2,7 +2,8 @@
 
 import json
 
-from tests.core.rules.conversations import SCHEMA, assistant, request, results, tool, user
+from tests.agent import SCHEMA, tool_in
+from tests.core.rules.conversations import assistant, request, results, user
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="  # noqa: E501
 INLINE = f"data:image/png;base64,{PNG}"
@@ -28,7 +29,7 @@ def _chat():
         "chat",
         history,
         **SAMPLING,
-        tools=[tool("chat", "read", description="Reads.", strict=False)],
+        tools=[tool_in("chat", "read", description="Reads.", strict=False)],
         tool_choice={"type": "function", "function": {"name": "read"}},
         thinking={"type": "disabled", "budget_tokens": 5},
         reasoning_effort="low",
@@ -68,8 +69,8 @@ def _messages():
         **SAMPLING,
         system=[text("rules")],
         tools=[
-            tool("messages", "read", description="Reads.", strict=False),
-            tool("messages", "later", defer_loading=True),
+            tool_in("messages", "read", description="Reads.", strict=False),
+            tool_in("messages", "later", defer_loading=True),
             {"type": "web_search_20250305", "name": "web_search"},
         ],
         tool_choice={"type": "auto", "disable_parallel_tool_use": True},
@@ -93,14 +94,14 @@ def _responses():
     ]
     history[2] |= {"id": "rs_1", "summary": [text("gist", "summary_text")], "encrypted_content": ""}
     history[4] |= {"id": "fc_1", "namespace": "files", "status": "completed"}
-    inner = [tool("responses", "read")]
+    inner = [tool_in("responses", "read")]
     return request(
         "responses",
         history,
         **SAMPLING,
         instructions="rules",
         tools=[
-            tool("responses", "list", description="Lists.", strict=False),
+            tool_in("responses", "list", description="Lists.", strict=False),
             {"type": "namespace", "name": "files", "description": "Files.", "tools": inner},
             {"type": "custom", "name": "apply_patch", "description": "Patches."},
             {"type": "web_search"},

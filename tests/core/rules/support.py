@@ -9,7 +9,7 @@ from seekmend.core.profiles import OFFICIAL
 from seekmend.core.reasoning.restore import Restorer
 from seekmend.core.request.outgoing import outgoing_entries
 from seekmend.core.request.reader import Reader
-from tests.core.rules.conversations import PATHS
+from tests.agent import PATHS
 
 
 def as_bytes(body):

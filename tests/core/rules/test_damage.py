@@ -12,7 +12,8 @@ from collections import Counter
 import pytest
 
 from tests import oracle
-from tests.core.rules.conversations import DIALECTS, Writer, history_key
+from tests.agent import DIALECTS
+from tests.core.rules.conversations import Writer, history_key
 from tests.core.rules.damage import damage
 from tests.core.rules.support import Relay, as_bytes, examined
 

@@ -17,7 +17,8 @@ from seekmend.core.request.plain_tools import plain_tools
 from seekmend.core.request.tool_reader import checked_tools
 from seekmend.core.request.tools import ToolUse
 from tests import oracle
-from tests.core.rules.conversations import DIALECTS, Writer, history_key, request, tool, user
+from tests.agent import DIALECTS, tool_in
+from tests.core.rules.conversations import Writer, history_key, request, user
 from tests.core.rules.properties import check_spoilt_request
 from tests.core.rules.rich import RICH, VALUES, paths, replaced
 from tests.core.rules.support import as_bytes, examined
@@ -65,7 +66,7 @@ def test_the_quick_way_gives_the_same_tools_as_the_rules(dialect):
     setting = Setting(VIEWS[dialect], OFFICIAL, False, frozenset())
     inner = {"type": "array", "items": {"anyOf": [{"enum": [1]}]}, "minItems": 1, "title": "b"}
     schema = {"type": "object", "properties": {"b": inner}, "required": ["b", "a"]}
-    listed = [tool(dialect, "read", description="Reads."), tool(dialect, "list", schema)]
+    listed = [tool_in(dialect, "read", description="Reads."), tool_in(dialect, "list", schema)]
     quick = 0
     for path in paths(listed):
         for value in (*VALUES, "read", "a\n", "a", "string"):

@@ -12,7 +12,8 @@ from seekmend.core.reasoning.restore import Restorer
 from seekmend.core.request import recent
 from seekmend.core.request.outgoing import outgoing_entries
 from seekmend.core.request.reader import Reader
-from tests.core.rules.conversations import assistant, request, results, tool, user
+from tests.agent import tool_in
+from tests.core.rules.conversations import assistant, request, results, user
 from tests.core.rules.support import Relay, as_bytes
 
 
@@ -36,7 +37,7 @@ def sent(reading):
 def test_earlier_turns_are_not_read_mended_or_renamed_again(fault):
     reader, history = Reader(OFFICIAL, Options()), loop(9, name="a.b")
     history[4:4] = fault
-    tools = [tool("chat", "a.b")]
+    tools = [tool_in("chat", "a.b")]
     first = sent(read(reader, request("chat", history[:-2], tools=tools)))
     second = sent(read(reader, request("chat", history, tools=tools)))
     assert all(one is other for one, other in zip(first, second, strict=False))
@@ -45,7 +46,7 @@ def test_earlier_turns_are_not_read_mended_or_renamed_again(fault):
 
 def test_an_unchanged_tool_list_is_compiled_once():
     reader = Reader(OFFICIAL, Options())
-    tools = [tool("chat", "a", {"type": "object", "additionalProperties": True}, strict=True)]
+    tools = [tool_in("chat", "a", {"type": "object", "additionalProperties": True}, strict=True)]
     first, second = (read(reader, request("chat", loop(n), tools=tools), beta=True) for n in (0, 1))
     assert first.request.tools.declared["a"].restore
     assert first.request.tools is second.request.tools
@@ -89,8 +90,8 @@ def test_restored_reasoning_counts_towards_the_memory_bound(monkeypatch):
 
 @pytest.mark.parametrize("tools_first", [False, True])
 def test_a_long_tool_list_is_passed_over_only_while_it_stands_unchanged(tools_first):
-    relay, long = Relay("chat"), [tool("chat", "a.b", description="words " * 1000)]
-    changed = [tool("chat", "a.c", description="words " * 1000)]
+    relay, long = Relay("chat"), [tool_in("chat", "a.b", description="words " * 1000)]
+    changed = [tool_in("chat", "a.c", description="words " * 1000)]
     rounds = [{"tools": long}] * 3 + [{"tools": changed}] * 2 + [{"other": changed}, {}]
     for turns, fields in enumerate(rounds, 4):
         history = request("chat", loop(turns, name="a.b"))

@@ -10,17 +10,8 @@ from seekmend.core.offline import examine
 from seekmend.core.options import Options
 from seekmend.core.profiles import RELAY
 from tests import oracle
-from tests.core.rules.conversations import (
-    DIALECTS,
-    PATHS,
-    SCHEMA,
-    assistant,
-    history_key,
-    request,
-    results,
-    tool,
-    user,
-)
+from tests.agent import DIALECTS, PATHS, SCHEMA, tool_in
+from tests.core.rules.conversations import assistant, history_key, request, results, user
 from tests.core.rules.rich import INLINE
 from tests.core.rules.support import Relay, as_bytes, examined
 
@@ -76,23 +67,31 @@ MENDED = [
         *responses([*HI, *step("responses")[:2], *results("responses", [(None, "x"), ("a", "y")])]),
     ),
     ("CONTENT_INVALID", *messages(system=["rules"])),
-    ("TOOL_FUNCTION_SHAPE", *messages(tools=[tool("messages", "a", type="custom")])),
-    ("TOOL_FUNCTION_SHAPE", *responses(tools=[tool("chat", "a")])),
-    ("TOOL_FUNCTION_SHAPE", *chat(tools=[tool("responses", "a")])),
+    ("TOOL_FUNCTION_SHAPE", *messages(tools=[tool_in("messages", "a", type="custom")])),
+    ("TOOL_FUNCTION_SHAPE", *responses(tools=[tool_in("chat", "a")])),
+    ("TOOL_FUNCTION_SHAPE", *chat(tools=[tool_in("responses", "a")])),
     ("TOOL_PARAMETERS_MISSING", *messages(tools=[{"name": "a"}])),
-    ("TOOL_NAME_INVALID", *chat(tools=[tool("chat", "a" * 129)])),
-    ("TOOL_NAME_DUPLICATE", *chat(tools=[tool("chat", "a"), tool("chat", "a", OPTIONAL)])),
-    ("TOOLS_ALL_DEFERRED", *messages(tools=[tool("messages", "a", defer_loading=True)])),
+    ("TOOL_NAME_INVALID", *chat(tools=[tool_in("chat", "a" * 129)])),
+    ("TOOL_NAME_DUPLICATE", *chat(tools=[tool_in("chat", "a"), tool_in("chat", "a", OPTIONAL)])),
+    ("TOOLS_ALL_DEFERRED", *messages(tools=[tool_in("messages", "a", defer_loading=True)])),
     ("TOOL_REFERENCE_UNKNOWN", *messages([*HI, *step("messages", output=GONE)])),
-    ("SCHEMA_ROOT_NOT_OBJECT", *responses([*HI, *search("a", tool("responses", "x", {}))])),
+    ("SCHEMA_ROOT_NOT_OBJECT", *responses([*HI, *search("a", tool_in("responses", "x", {}))])),
     (
         "TOOL_NAME_DUPLICATE",
-        *responses([*HI, *search("a", tool("responses", "x"))], tools=[tool("responses", "x")]),
+        *responses(
+            [*HI, *search("a", tool_in("responses", "x"))], tools=[tool_in("responses", "x")]
+        ),
     ),
-    ("TOOL_CHOICE_FORCED", *messages(tools=[tool("messages", "a")], tool_choice={"type": "any"})),
-    ("TOOL_CHOICE_FORCED", *responses(tools=[tool("responses", "a")], tool_choice="required")),
-    ("TOOL_CHOICE_INVALID", *messages(tools=[tool("messages", "a")], tool_choice="auto")),
-    ("STRICT_REQUIRED_MISSING", *responses(tools=[tool("responses", "a", OPTIONAL, strict=True)])),
+    (
+        "TOOL_CHOICE_FORCED",
+        *messages(tools=[tool_in("messages", "a")], tool_choice={"type": "any"}),
+    ),
+    ("TOOL_CHOICE_FORCED", *responses(tools=[tool_in("responses", "a")], tool_choice="required")),
+    ("TOOL_CHOICE_INVALID", *messages(tools=[tool_in("messages", "a")], tool_choice="auto")),
+    (
+        "STRICT_REQUIRED_MISSING",
+        *responses(tools=[tool_in("responses", "a", OPTIONAL, strict=True)]),
+    ),
     ("JSON_WORD_MISSING", *responses(text={"format": {"type": "json_object"}})),
     ("RESPONSE_FORMAT_INVALID", *responses(text=output(json_schema={"schema": SCHEMA}))),
     ("RESPONSE_FORMAT_NOT_STRICT", *responses(text=output(name="a", schema=OPTIONAL, strict=True))),
@@ -120,7 +119,7 @@ CUSTOM = {"type": "custom", "name": "exec"}
 REFUSED = [
     ("TOOL_CUSTOM_UNSUPPORTED", *responses(tools=[CUSTOM])),
     ("TOOL_FUNCTION_SHAPE", *messages(tools=[{"type": "bash_20250124", "name": "bash"}])),
-    ("SCHEMA_ROOT_NOT_OBJECT", *chat(tools=[tool("chat", "a", {"type": "array"})])),
+    ("SCHEMA_ROOT_NOT_OBJECT", *chat(tools=[tool_in("chat", "a", {"type": "array"})])),
     ("PARAMETER_OUT_OF_RANGE", *chat(n=2)),
     ("MODEL_UNKNOWN", *chat(model="claude-sonnet-5")),
     ("INPUT_MESSAGES_MISSING", *messages([])),
@@ -139,7 +138,7 @@ SAID = [*HI, {"role": "assistant", "content": "Hello"}]
 CLEAN = [
     chat(max_tokens=None, tools=[{"type": "function", "function": {"name": "a"}}]),
     chat(tools=[], tool_choice="required"),
-    chat(tools=[tool("chat", "a", {})], tool_choice="none"),
+    chat(tools=[tool_in("chat", "a", {})], tool_choice="none"),
     chat([*HI, *step("chat", thought="")]),
     chat([*HI, *step("chat", "call_00_ET_abcdefghijklmnopqrst1234", thought=None)]),
     chat([*HI, *step("chat", thought=None)], model="deepseek-chat"),
@@ -186,7 +185,7 @@ def test_the_old_function_form_becomes_a_call_and_its_result():
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_renamed_tool_has_one_name_everywhere(dialect):
-    tools = [tool(dialect, "files.read"), tool(dialect, "files_read")]
+    tools = [tool_in(dialect, "files.read"), tool_in(dialect, "files_read")]
     body = request(dialect, [*HI, *step(dialect, name="files.read")], tools=tools)
     found = examined(dialect, body)
     shown = {tool.name: name for name, tool in found.reading.request.tools.declared.items()}
@@ -233,7 +232,7 @@ def test_missing_reasoning_is_only_a_warning_on_another_host():
 
 def test_a_mended_request_keeps_the_form_in_which_it_was_saved():
     saved = {"base_url": "https://api.deepseek.com", "extra_body": {"user_id": "me"}}
-    _, body = chat(tools=[tool("chat", "a")], tool_choice="required", **saved)
+    _, body = chat(tools=[tool_in("chat", "a")], tool_choice="required", **saved)
     off = {"extra_body": {"user_id": "me", "thinking": {"type": "disabled"}}}
     assert json.loads(examine(as_bytes(body)).mended) == body | off
     bare = [{"role": "developer", "content": "rules"}]
@@ -258,6 +257,40 @@ def test_a_mend_keeps_the_bytes_of_everything_else():
 def test_an_unreadable_body_is_an_input_error(body):
     with pytest.raises(InputError):
         examine(body, url=PATHS["chat"])
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_number_out_of_range_is_reported_wherever_it_stands(dialect):
+    history = [user("cut \ud83d") | {"n": "HERE"}, *step(dialect)]
+    bounded = {"type": "object", "properties": {"n": {"type": "number", "maximum": "HERE"}}}
+    for body in (
+        request(dialect, HI, temperature="HERE"),
+        request(dialect, HI, stream="HERE"),
+        request(dialect, HI, tools=[tool_in(dialect, "read", bounded)]),
+        request(dialect, history),
+    ):
+        sent = as_bytes(body).replace(b'"HERE"', b"-1e999")
+        found = examined(dialect, sent)
+        assert [each.code for each in found.report.findings] == ["NUMBER_OUT_OF_RANGE"]
+        assert found.mended == sent
+
+
+def test_a_number_out_of_range_keeps_its_spelling_beside_an_alias():
+    body = b'{"model":"fast","n":1E+999,"messages":[]}'
+    found = examine(body, options=Options(model_aliases=(("fast", "deepseek-flash"),)))
+    assert found.mended == body.replace(b"fast", b"deepseek-flash")
+    assert [code.name for code in code_for_error(oracle.verdict("chat", found.mended))] == [
+        "NUMBER_OUT_OF_RANGE"
+    ]
+
+
+def test_json_is_asked_for_only_while_the_history_lacks_the_word():
+    relay, json_mode = Relay("chat"), {"response_format": {"type": "json_object"}}
+    first = json.loads(relay.send(request("chat", HI, **json_mode))[0])
+    assert [each["role"] for each in first["messages"]] == ["system", "user"]
+    valid = request("chat", [*HI, *assistant("chat", "hm", "{}"), user("More JSON.")], **json_mode)
+    sent, findings = relay.send(valid)
+    assert json.loads(sent) == valid and not findings
 
 
 def test_the_catalog_has_every_family_of_codes():

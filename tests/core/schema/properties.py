@@ -5,7 +5,8 @@ from seekmend.core.schema.compiler import compile_schema
 from seekmend.core.schema.lint import lint_strict
 from seekmend.core.schema.loose import mend_schema
 from tests import oracle
-from tests.core.rules.conversations import request, tool, user
+from tests.agent import tool_in
+from tests.core.rules.conversations import request, user
 from tests.core.rules.properties import at, spoilt
 from tests.core.rules.rich import paths
 from tests.core.rules.support import as_bytes
@@ -16,7 +17,7 @@ PIECES = [at(schema, path) for schema in SCHEMAS for path in paths(schema)]
 
 
 def refusal(schema, strict):
-    body = request("chat", [user("go")], tools=[tool("chat", "t", schema, strict=strict)])
+    body = request("chat", [user("go")], tools=[tool_in("chat", "t", schema, strict=strict)])
     return oracle.verdict("chat", as_bytes(body), beta=True)
 
 

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from seekmend.core.streams.reply import DeclaredTool, Expected
+from tests.agent import DIALECTS
 from tests.core.streams.client import PATH, TOOLS, expecting, pass_through, streamed, whole
-from tests.core.streams.upstream import DIALECTS, DONE, Said, call_chunk, chat, chunk, event
+from tests.core.streams.upstream import DONE, Said, call_chunk, chat, chunk, event
 
 A, B = '{"path": "a"}', '{"path": "b"}'
 READ_A, READ_B, LIST_B = ("read", {"path": "a"}), ("read", {"path": "b"}), ("list", {"path": "b"})

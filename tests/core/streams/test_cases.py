@@ -7,8 +7,9 @@ import pytest
 from seekmend.core.streams import mend_whole
 from seekmend.core.streams.reply import Expected
 from seekmend.core.streams.saved import inspect_stream
+from tests.agent import DIALECTS
 from tests.core.streams.client import declared, expecting, pass_through, streamed, whole
-from tests.core.streams.upstream import DIALECTS, Said
+from tests.core.streams.upstream import Said
 from tests.support import cases, recordings
 
 

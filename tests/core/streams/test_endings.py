@@ -6,8 +6,9 @@ import pytest
 
 from seekmend.core.streams import mend_whole, notes, open_stream, outbox, reader
 from seekmend.core.streams.reply import Usage
+from tests.agent import DIALECTS
 from tests.core.streams.client import expecting, pass_through, streamed, whole
-from tests.core.streams.upstream import DIALECTS, DONE, Said, call_chunk, chat, chunk, event
+from tests.core.streams.upstream import DONE, Said, call_chunk, chat, chunk, event
 
 CALLS = [("c1", "read", '{"path": "a"}'), ("c2", "list", '{"path": "b"}')]
 TURN = Said("Think.", "Look.", CALLS, "tool_calls")

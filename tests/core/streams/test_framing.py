@@ -6,9 +6,10 @@ import random
 import pytest
 
 from seekmend.core.streams import sse
+from tests.agent import DIALECTS
 from tests.core.streams.client import pass_through, streamed
 from tests.core.streams.properties import MENDING, check_other_readers, check_stream
-from tests.core.streams.upstream import DIALECTS, Said, chat, chunk
+from tests.core.streams.upstream import Said, chat, chunk
 
 every_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 TURN = Said(

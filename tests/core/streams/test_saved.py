@@ -5,7 +5,8 @@ import pytest
 from seekmend.core.errors import InputError
 from seekmend.core.streams.reply import Expected
 from seekmend.core.streams.saved import inspect_stream
-from tests.core.streams.upstream import DIALECTS, Said, call_chunk, chat, event
+from tests.agent import DIALECTS
+from tests.core.streams.upstream import Said, call_chunk, chat, event
 
 TURN = Said("Secret thought.", "Secret answer.", [("c1", "read", '{"secret": 1}')], "tool_calls")
 SAVINGS = {

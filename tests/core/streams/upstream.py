@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 
-DIALECTS = ("chat", "messages", "responses")
 DONE = b"data: [DONE]\n\n"
 _ENVELOPE = {"id": "r", "object": "chat.completion.chunk", "created": 1, "model": "deepseek-flash"}
 _STOP_REASONS = {

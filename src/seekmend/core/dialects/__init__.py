@@ -7,6 +7,7 @@ from seekmend.core.dialects.chat import Chat
 from seekmend.core.dialects.messages import Messages
 from seekmend.core.dialects.responses import Responses
 from seekmend.core.options import DialectName
+from seekmend.core.wire import objects
 
 CHAT, MESSAGES, RESPONSES = Chat(), Messages(), Responses()
 DIALECTS: dict[DialectName, Dialect] = {"chat": CHAT, "messages": MESSAGES, "responses": RESPONSES}
@@ -33,10 +34,10 @@ def dialect_of(body: dict[str, Any]) -> Dialect:
     """The dialect of a saved request, by weighing the signs of each."""
     if "messages" not in body:
         return RESPONSES if {"input", "instructions", "previous_response_id"} & set(body) else CHAT
-    tools, history = _objects(body.get("tools")), _objects(body["messages"])
+    tools, history = objects(body.get("tools")), objects(body["messages"])
     if any(item.get("tool_calls") or "tool_call_id" in item for item in history):
         return CHAT
-    blocks = [block for item in history for block in _objects(item.get("content"))]
+    blocks = [block for item in history for block in objects(item.get("content"))]
     choice = body.get("tool_choice")
     for_messages = (
         len(_MESSAGES_FIELDS & set(body))
@@ -54,7 +55,3 @@ def dialect_of(body: dict[str, Any]) -> Dialect:
         + isinstance(choice, str)
     )
     return MESSAGES if for_messages > for_chat else CHAT
-
-
-def _objects(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from seekmend.core.dsml.blocks import Block, Invoke, Parameter
 from seekmend.core.schema.exact import read_exactly
+from seekmend.core.wire import plain_number
 
 MAX_CALLS = 64
 #: Each line of a block costs one search of the history.
@@ -112,15 +113,10 @@ def _is_repeated(text: str, is_echo: Callable[[str], bool]) -> bool:
 def meaning(call: ToolCall) -> tuple[str, str]:
     """Equal for two spellings of one call."""
     try:
-        arguments = json.loads(call.arguments or "{}", parse_float=_plain_number)
+        arguments = json.loads(call.arguments or "{}", parse_float=plain_number)
         return call.name, json.dumps(arguments, sort_keys=True)
     except (ValueError, RecursionError):
         return call.name, call.arguments
-
-
-def _plain_number(text: str) -> float:
-    number = float(text)
-    return int(number) if number.is_integer() else number
 
 
 def _arguments(invoke: Invoke, schema: Any) -> str:

@@ -14,6 +14,7 @@ from seekmend.core.dsml.tags import has_marker
 from seekmend.core.dsml.verdict import Verdict, conclude
 from seekmend.core.findings import Finding
 from seekmend.core.options import MAX_BUFFER_CHARS
+from seekmend.core.wording import counted
 
 Channel = Literal["reasoning", "content"]
 
@@ -188,8 +189,7 @@ def _findings(verdict: Verdict, path: str, *, mended: bool) -> tuple[Finding, ..
         names = ", ".join(dict.fromkeys(call.name for call in verdict.calls))
         if not mended:
             return (codes.LEAKED.at(path, subject=names),)
-        count = len(verdict.calls)
-        mend = f"turned the markup into {count} native call{'s' * (count > 1)}"
+        mend = f"turned the markup into {counted(len(verdict.calls), 'native call')}"
         return (codes.RECOVERED.at(path, subject=names, mend=mend),)
     if verdict.tidied:
         return (codes.STRAY.at(path, mend="removed the markup" if mended else ""),)

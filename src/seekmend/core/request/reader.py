@@ -1,6 +1,7 @@
 """From a body to a mended `Request`: every request rule, in order."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
@@ -40,7 +41,7 @@ from seekmend.core.rules import (
     tool_names,
     tool_search,
 )
-from seekmend.core.wire import TooDeepError, decode, decode_bounded, digest, encode
+from seekmend.core.wire import TooDeepError, decode_bounded, digest, encode
 
 Rule = Callable[[Request], None]
 
@@ -77,7 +78,7 @@ class NotAnObjectError(InputError):
 
 class Reading(Struct):
     request: Request
-    #: None for a model that DeepSeek's rules do not govern.
+    #: None for a model that DeepSeek's rules do not govern, or a body that they cannot read.
     thread: Thread | None
     #: A system message that the prompt needs and the client's history lacks.
     instruction: str | None = None
@@ -132,12 +133,37 @@ class Reader:
             try:
                 return self._read(call, _parts(dialect, body, found))
             except _NOT_JSON:
-                return self._read_halves(call, found)
+                return self._read_odd(call, found)
         except RecursionError:
             raise TooDeepError from None
         except _NOT_JSON as error:
             cause = "it is not UTF-8" if isinstance(error, UnicodeDecodeError) else error
             raise InputError(f"not JSON: {cause}") from None
+
+    def _read_odd(self, call: _Call, found: Found | None) -> Reading:
+        """Read what may be JSON although our parser refuses it."""
+        try:
+            return self._read_halves(call, found)
+        except msgspec.ValidationError:  # with no type asked for, only a number can be invalid
+            return self._pass_over(call)
+
+    def _pass_over(self, call: _Call) -> Reading:
+        """No rule can read a number such as 1e999, so the request gets its alias and no more."""
+        parts = _parts(call.dialect, surrogates.with_halves_hidden(call.body), None)
+        fields = {}
+        for key in parts.fields.keys() & {"model", "stream"}:
+            with suppress(msgspec.ValidationError):
+                fields[key] = decode_bounded(parts.fields[key])
+        given = fields.get("model")
+        name, served, setting, _ = self._target(
+            call.dialect, given if type(given) is str else "", call.off
+        )
+        request = Request(setting, served, parts.fields, fields, parts.elements, call.beta)
+        request.last_edit = surrogates.with_halves_shown
+        if name != given or self.profile.official:
+            model.check_model(request, name)
+        request.report(body_rules.HUGE_NUMBER, "$")
+        return Reading(request, None)
 
     def _read_halves(self, call: _Call, found: Found | None) -> Reading:
         """Read a body that may hold half an emoji, which our parser refuses as DeepSeek's does."""
@@ -255,7 +281,7 @@ def _parts(
     try:
         fields = _top_level(body)
     except msgspec.ValidationError:
-        decode(body)
+        msgspec.json.decode(body, type=Raw)
         raise NotAnObjectError("the body is not a JSON object") from None
     history = fields.get(dialect.history)
     opening = memoryview(history)[0] if history else 0

@@ -1,4 +1,4 @@
-"""Bodies that are no request, or have no history."""
+"""Bodies that are no request, cannot be read, or have no history."""
 
 from seekmend.core.findings import Code
 from seekmend.core.request.view import Request
@@ -12,7 +12,21 @@ UNREADABLE = Code(
     "The body is not JSON.",
     "The proxy answers 400 itself for a body that is not JSON or is nested too deeply.",
     "Send one JSON object, in UTF-8.",
-    (r"Failed to parse the request body as JSON(?!.*(hex escape|surrogate|unicode code))",),
+    (
+        r"Failed to parse the request body as JSON"
+        r"(?!.*(hex escape|surrogate|unicode code|number out of range))",
+    ),
+)
+
+HUGE_NUMBER = Code(
+    "NUMBER_OUT_OF_RANGE",
+    "error",
+    "client",
+    "The body holds a number that is too large to read.",
+    "DeepSeek cannot parse a number such as 1e999, though another host may. The request is "
+    "forwarded, and no other rule is applied to it or to its reply.",
+    "Keep numbers below 1e308. For a bound that is not meant to bind, leave the keyword out.",
+    (r"JSON:.* number out of range",),
 )
 NOT_OBJECT = Code(
     "INPUT_NOT_OBJECT",

@@ -25,7 +25,8 @@ WORD_MISSING = Code(
     "client",
     "JSON mode needs the word json in the prompt.",
     "One fixed system message that asks for JSON is added. It says only what the output format "
-    "already says.",
+    "already says. A request that has the word anywhere is valid and is left alone, so if the word "
+    "turns up later in a conversation the message goes, and the cache misses once.",
     "Ask for JSON in the system prompt.",
     (r"must contain the word 'json'",),
     official_only=True,

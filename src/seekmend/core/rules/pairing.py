@@ -18,6 +18,7 @@ from seekmend.core.request.steps import (
 from seekmend.core.request.view import Request
 from seekmend.core.rules.call_ids import settle_ids
 from seekmend.core.wire import Json, as_text
+from seekmend.core.wording import counted
 
 STAND_IN = "[No result was recorded for this tool call. It may or may not have run.]"
 
@@ -155,8 +156,8 @@ def _gathers(request: Request, step: Step) -> bool:
     """Report what is wrong with the step's results, and say whether they are put in place."""
     unanswered = sum(slot.result is None for slot in step.slots)
     displaced = sum(slot.result is not None and slot.result.near is not step for slot in step.slots)
-    mends = [f"moved {displaced} result(s) to the call"] * bool(displaced)
-    mends += [f"added {unanswered} stand-in result(s)"] * bool(unanswered)
+    mends = [f"moved {counted(displaced, 'result')} to the call"] * bool(displaced)
+    mends += [f"added {counted(unanswered, 'stand-in result')}"] * bool(unanswered)
     if not mends:
         return True
     # Where a result with a wrong id stands in the place of the missing one, the cause is one.

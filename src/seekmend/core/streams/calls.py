@@ -10,6 +10,7 @@ from seekmend.core.streams.notes import Notes
 from seekmend.core.streams.reply import Call, DeclaredTool
 from seekmend.core.streams.sse import object_in, well_formed, write_json
 from seekmend.core.wire import Json, canonical
+from seekmend.core.wording import counted
 
 _RESENT = "sent the call once, as ordinary deltas"
 
@@ -199,8 +200,6 @@ def _restore(call: Call, restored: tuple[Any, list[str]], value: Json, notes: No
     if original != value and notes.report(codes.ARGUMENTS_RESTORED, subject=call.name, mend=mend):
         call.arguments = write_json(original).decode()
     if violations:
-        count = len(violations)
-        message = f"A call's arguments break the client's own schema in {count} place"
-        notes.report(
-            codes.ARGUMENTS_BREAK_SCHEMA, f"{message}{'s' * (count > 1)}.", subject=call.name
-        )
+        places = counted(len(violations), "place")
+        message = f"A call's arguments break the client's own schema in {places}."
+        notes.report(codes.ARGUMENTS_BREAK_SCHEMA, message, subject=call.name)

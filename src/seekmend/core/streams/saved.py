@@ -12,7 +12,7 @@ from seekmend.core.report import Report
 from seekmend.core.streams import STREAMS, WHOLES, codes, sse
 from seekmend.core.streams.chat.stream import ChatStream
 from seekmend.core.streams.reply import Expected, Reply
-from seekmend.core.wire import Json
+from seekmend.core.wire import Json, objects
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
 _FIELD = re.compile(r"(data|event|id|retry|):[ ]?(.*)", re.S)
@@ -124,7 +124,7 @@ def _data_events(name: str, lines: list[tuple[int, bytes]]) -> list[SavedEvent]:
 
 
 def _whole_dialect(body: Json) -> DialectName | None:
-    choices = sse.objects_in(body.get("choices"))
+    choices = objects(body.get("choices"))
     if any("message" in choice and "delta" not in choice for choice in choices):
         return "chat"
     if body.get("type") == "message":

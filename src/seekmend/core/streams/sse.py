@@ -79,10 +79,6 @@ def object_in(value: Any) -> Json:
     return value if type(value) is dict else {}
 
 
-def objects_in(value: Any) -> list[Json]:
-    return [each for each in value if type(each) is dict] if type(value) is list else []
-
-
 def text_in(value: Any) -> str:
     return value if type(value) is str else ""
 

@@ -1,14 +1,14 @@
 """What went wrong in a log, in the shape of the kit's report with our own keys added."""
 
 from collections import Counter
-from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct, structs
 
 from seekmend import __version__
-from seekmend.core.findings import Finding
+from seekmend.core.findings import LEVELS, Finding
 from seekmend.core.tracking.event import Event
+from seekmend.core.wording import timestamp
 from seekmend.saved.logs.reading import Log
 from seekmend.saved.logs.step import Step
 
@@ -17,7 +17,6 @@ MAX_FINDINGS = 200
 MAX_CONVERSATIONS = 500
 MAX_CODES = 500
 
-_LEVELS = {"error": "ERROR", "warning": "WARN", "info": "INFO"}
 #: A conversation's first cause is its first of the gravest kind.
 _WARNED, _COSTLY, _FAULTY, _FAILED = range(4)
 _PRIVACY = [
@@ -82,7 +81,7 @@ class Diagnosis:
             "version": __version__,
             "report_type": "diagnose",
             "source": self._log.name,
-            "generated_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}"[:-3] + "Z",
+            "generated_at": timestamp(),
             "summary": {
                 "status": status,
                 **structs.asdict(self._log.counts),
@@ -145,7 +144,7 @@ def _cause(findings: list[Finding]) -> Finding | None:
 
 def _level(finding: Finding, cause: Finding | None) -> str:
     harmless = finding.severity == "error" and finding.mend and finding is not cause
-    return "WARN" if harmless else _LEVELS[finding.severity]
+    return "WARN" if harmless else LEVELS[finding.severity]
 
 
 def _cost(event: Event, finding: Finding) -> bool:

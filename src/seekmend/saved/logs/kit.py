@@ -20,8 +20,8 @@ from seekmend.core.tracking.event import Event
 from seekmend.core.tracking.outline import Count
 from seekmend.core.tracking.shelf import Shelf
 from seekmend.core.tracking.visit import Conversation
-from seekmend.core.wire import Json, digest
-from seekmend.saved.contents import member, objects
+from seekmend.core.wire import Json, digest, objects
+from seekmend.saved.contents import member
 from seekmend.saved.logs.plain import PlainLog, is_whole
 from seekmend.saved.logs.step import Counts, Step
 

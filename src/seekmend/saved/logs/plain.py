@@ -13,8 +13,8 @@ from seekmend.core.request.reader import Reader
 from seekmend.core.streams.chat.parts import usage_in
 from seekmend.core.streams.reply import Call, Reply, Turn
 from seekmend.core.tracking import Tracker, public
-from seekmend.core.wire import Json, as_text
-from seekmend.saved.contents import member, objects
+from seekmend.core.wire import Json, as_text, objects
+from seekmend.saved.contents import member
 from seekmend.saved.logs.step import Step
 
 _REQUEST_FAULTS = (400, 413, 422)

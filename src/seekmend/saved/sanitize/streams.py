@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 
-from seekmend.saved.contents import member, objects
+from seekmend.core.wire import objects
+from seekmend.saved.contents import member
 from seekmend.saved.locator import parsed
 from seekmend.saved.sanitize.bodies import Bodies, Clean, one_line
 from seekmend.saved.sanitize.texts import recut, whole

@@ -3,9 +3,9 @@
 from seekmend.core.streams import codes
 from seekmend.core.streams.messages import parts
 from seekmend.core.streams.notes import UnreadableError
-from seekmend.core.streams.sse import object_in, objects_in, read_json, text_in
+from seekmend.core.streams.sse import object_in, read_json, text_in
 from seekmend.core.streams.whole import WholeReply
-from seekmend.core.wire import Json
+from seekmend.core.wire import Json, objects
 
 
 class WholeMessage(WholeReply):
@@ -18,7 +18,7 @@ class WholeMessage(WholeReply):
             raise UnreadableError(codes.EMPTY)
         draft = self._draft()
         draft.has_other = type(payload["content"]) is str
-        blocks = objects_in(payload["content"])
+        blocks = objects(payload["content"])
         for block in blocks:
             kind = parts.note_block(block, draft)
             if kind == "tool_use":

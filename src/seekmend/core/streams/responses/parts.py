@@ -7,8 +7,8 @@ from seekmend.core.dsml import Channel
 from seekmend.core.streams.calls import Fragments
 from seekmend.core.streams.draft import STOPS, Draft
 from seekmend.core.streams.reply import Call, Usage
-from seekmend.core.streams.sse import number_in, object_in, objects_in, text_in, write_json
-from seekmend.core.wire import Json
+from seekmend.core.streams.sse import number_in, object_in, text_in, write_json
+from seekmend.core.wire import Json, objects
 
 #: A response with calls ends as any other does.
 ANNOUNCEMENT = "completed"
@@ -28,7 +28,7 @@ def texts_in(item: Json, draft: Draft) -> Iterator[tuple[int, Channel, Json]]:
     elif kind != "message":
         draft.has_other = True
         return
-    for position, part in enumerate(objects_in(item.get("content"))):
+    for position, part in enumerate(objects(item.get("content"))):
         channel = CHANNELS.get(text_in(part.get("type")))
         if channel == "reasoning":
             draft.turn.reasoning = draft.turn.reasoning or ""

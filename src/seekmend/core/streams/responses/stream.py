@@ -9,7 +9,7 @@ from seekmend.core.streams.reply import Expected
 from seekmend.core.streams.responses import parts
 from seekmend.core.streams.responses.writer import Place, Writer, place_of
 from seekmend.core.streams.stream import ReplyStream
-from seekmend.core.wire import Json
+from seekmend.core.wire import Json, objects
 
 _TEXT_EVENTS = {f"response.{kind}": channel for kind, channel in parts.CHANNELS.items()}
 _CALL_EVENTS = ("response.function_call_arguments", "response.custom_tool_call_input")
@@ -152,7 +152,7 @@ class ResponsesStream(ReplyStream):
             self.error = sse.object_in(response.get("error"))
             self._fail(failures.note_upstream_error(self.error, self.notes))
         else:
-            self._take_output(sse.objects_in(response.get("output")), event)
+            self._take_output(objects(response.get("output")), event)
             draft.finish, draft.ending, event.waits = parts.finish_of(response, status), None, True
         if not self._stopped:
             self._outbox.put(event)

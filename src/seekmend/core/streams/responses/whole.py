@@ -3,9 +3,9 @@
 from seekmend.core.streams import codes
 from seekmend.core.streams.notes import UnreadableError
 from seekmend.core.streams.responses import parts
-from seekmend.core.streams.sse import objects_in, text_in
+from seekmend.core.streams.sse import text_in
 from seekmend.core.streams.whole import WholeReply
-from seekmend.core.wire import Json
+from seekmend.core.wire import Json, objects
 
 
 class WholeResponse(WholeReply):
@@ -20,7 +20,7 @@ class WholeResponse(WholeReply):
         if "output" not in payload:
             raise UnreadableError(codes.EMPTY)
         draft = self._draft()
-        items = objects_in(payload["output"])
+        items = objects(payload["output"])
         for item in items:
             if parts.is_call(item):
                 parts.state_call(parts.new_call(item, draft), item, draft)

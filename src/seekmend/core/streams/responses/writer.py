@@ -6,7 +6,7 @@ from seekmend.core.streams.draft import Ending
 from seekmend.core.streams.outbox import Event
 from seekmend.core.streams.responses import parts
 from seekmend.core.streams.stream import payload_of
-from seekmend.core.wire import Json
+from seekmend.core.wire import Json, objects
 
 #: An output index and a content index.
 Place = tuple[int, int]
@@ -118,14 +118,14 @@ class Writer:
         """Gives how many items the response is left with."""
         if self.response is None:
             return 0
-        items = sse.objects_in(self.response.get("output"))
+        items = objects(self.response.get("output"))
         for index, item in enumerate(items):
             self._retell_item(item, index)
         self.response["output"] = [each for each in items if keep_calls or not parts.is_call(each)]
         return len(self.response["output"])
 
     def _retell_item(self, item: Json, index: int) -> None:
-        for position, part in enumerate(sse.objects_in(item.get("content"))):
+        for position, part in enumerate(objects(item.get("content"))):
             self._retell_part(part, (index, position))
 
     def _retell_part(self, part: Json, place: Place) -> None:
