@@ -13,9 +13,6 @@ from seekmend.proxy.direct import Source
 #: Handles a chunk, and says whether it can take the next without waiting for anything.
 Take = Callable[[bytes], bool]
 
-#: After so much, aiohttp may have paused its parser, which then has more than one read gives.
-_MUCH_BYTES = 2**13
-
 
 async def pour(source: Source, take: Take) -> None:
     """Give `take` what has come, or else wait and give it what comes. Call again until the end.
@@ -75,7 +72,11 @@ class _Tap(asyncio.Protocol):
             return False
         chunk = self._content.read_nowait()
         self._between_chunks = bool(inside) and chunk == inside
-        return not chunk or (self._take(chunk) and len(chunk) < _MUCH_BYTES)
+        while chunk:
+            if not self._take(chunk):
+                return False
+            chunk = self._content.read_nowait()  # a parser that was paused has more
+        return not self._content.is_eof()
 
     def remove(self) -> None:
         transport, self._transport = self._transport, None

@@ -10,6 +10,7 @@ from seekmend.core.request.entry import Entry
 from seekmend.core.request.outgoing import blank_findings, outgoing_entries, turn_path
 from seekmend.core.request.reader import Reading
 from seekmend.core.rules import reasoning, server_state, upstream
+from seekmend.core.wording import counted
 
 #: Kimi's wording of the pass-back refusal. Its servers want a space where DeepSeek takes nothing.
 _WANTS_SPACE = "is missing in assistant"
@@ -109,7 +110,7 @@ class Outbound:
         found = request.findings + self._notes
         if restorer:
             if turns := restorer.restored:
-                mend = f"restored it in {len(turns)} turn{'s' * (len(turns) > 1)}"
+                mend = f"restored it in {counted(len(turns), 'turn')}"
                 found.append(reasoning.RESTORED.at(turn_path(request, turns[0]), mend=mend))
             if restorer.filled:
                 found += blank_findings(request, restorer.filled)
