@@ -1,6 +1,12 @@
 import os
+import signal
 
 import pytest
+
+# A shell starts a background job with these ignored, and the tests' processes would inherit that.
+for number in (signal.SIGINT, getattr(signal, "SIGHUP", signal.SIGINT)):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

@@ -44,6 +44,18 @@ def test_it_fails_at_once_while_down_and_reconnects(opened, start_server):
     eventually(lambda: get(store, 1) == b"x")
 
 
+def test_what_was_put_while_it_was_down_is_written_later(opened, start_server):
+    server = start_server()
+    store, other = opened(server.url), opened(server.url)
+    server.kill()
+    for name, value in ((1, b"kept"), (2, b"one"), (2, b"two"), (3, b"last")):
+        with pytest.raises(StoreError):
+            put(store, name, value)
+    server.start()
+    eventually(lambda: get(other, 3) == b"last")
+    assert (get(other, 1), get(other, 2)) == (b"kept", None)
+
+
 def test_a_restart_between_calls_goes_unnoticed(opened, start_server):
     server = start_server("--appendonly", "yes")
     store = opened(server.url)

@@ -3,7 +3,8 @@
 import click
 
 from seekmend.cli.flags import either
-from seekmend.project.pages import DEFAULT_PORT, recipe_list, recipe_page
+from seekmend.core.options import DEFAULT_PORT
+from seekmend.project.pages import recipe_list, recipe_page
 from seekmend.project.recipes import find_recipe
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 DialectName = Literal["chat", "messages", "responses"]
 
+DEFAULT_PORT = 8787
 MAX_BUFFER_CHARS = 1_048_576
 
 

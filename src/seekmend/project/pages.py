@@ -2,10 +2,9 @@
 
 import re
 
+from seekmend.core.options import DEFAULT_PORT
 from seekmend.core.profiles import OFFICIAL_URL
 from seekmend.project.recipes import Recipe, fill, recipes
-
-DEFAULT_PORT = 8787
 
 _TROUBLE = """\
 - `Connection refused`: the proxy is not running, or the client is in a container or on another \

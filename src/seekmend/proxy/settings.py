@@ -5,11 +5,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from seekmend.core.keys import key_variable
-from seekmend.core.options import Options
+from seekmend.core.options import DEFAULT_PORT, Options
 from seekmend.core.profiles import OFFICIAL_URL, Profile, is_loopback
 from seekmend.store.base import DEFAULT_TTL
 
-DEFAULT_PORT = 8787
 #: Some relays send no headers until a whole answer is thought out.
 HEADER_TIMEOUT_MS = 3_600_000
 #: DeepSeek queues a request for up to 15 minutes, and a relay may drop its keep-alives.

@@ -20,6 +20,7 @@ from redis.retry import Retry
 
 from seekmend.core.errors import InputError
 from seekmend.core.redact import public_url
+from seekmend.store.backlog import Backlog
 from seekmend.store.base import FORMAT, Busy, Stats, StoreError, lag
 
 PREFIX = f"seekmend:{FORMAT}:"
@@ -67,6 +68,7 @@ class RedisStore:
         self._client: Any = None  # Redis or RedisCluster, whichever the server turns out to be
         self._trouble = ""
         self._retry_at = 0.0
+        self._backlog = Backlog(self._write)
 
     def get(self, keys: Sequence[bytes], *, wait: bool) -> dict[bytes, bytes]:
         if not keys:
@@ -76,9 +78,12 @@ class RedisStore:
         return {key: value[1:] for key, value in held if value and value.startswith(b"=")}
 
     def put(self, keys: Sequence[bytes], value: bytes, *, wait: bool) -> None:
-        if keys:
-            with self._connected(wait) as client:
-                self._evaluate(client, PUT, keys, b"=" + value)
+        try:
+            if keys:
+                self._write(keys, value, wait)
+        except StoreError:
+            self._backlog.add(keys, value)
+            raise
 
     def edition(self) -> None:
         return None
@@ -98,15 +103,21 @@ class RedisStore:
         return Stats(entries, size, max_bytes, self._ttl, self._location)
 
     def clear(self) -> None:
+        self._backlog.forget()
         with self._connected(wait=True) as client:
             for server in _primaries(client):
                 for names in _our_keys(server):
                     _for_each(server, "UNLINK", names)
 
     def close(self) -> None:
+        self._backlog.forget()
         client, self._client = self._client, None
         if client is not None:
             client.close()
+
+    def _write(self, keys: Sequence[bytes], value: bytes, wait: bool = True) -> None:
+        with self._connected(wait) as client:
+            self._evaluate(client, PUT, keys, b"=" + value)
 
     def _evaluate(
         self, client: Any, script: str, keys: Sequence[bytes], argument: bytes | int
