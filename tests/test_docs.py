@@ -201,7 +201,7 @@ def test_commands_named_in_passing_have_their_flags(page):
         if named := re.match(r"seekmend ([a-z][\w-]*)(.*?)( -- .*)?$", span):
             command = cli.get_command(click.Context(cli), named[1])
             assert command, span
-            options = command.get_params(click.Context(command))
+            options = command.get_params(click.Context(command, **cli.context_settings))
             known = {flag for each in options for flag in (*each.opts, *each.secondary_opts)}
             assert set(re.findall(r" (--?[a-z][\w-]*)", named[2])) <= known, span
 

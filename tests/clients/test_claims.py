@@ -34,7 +34,8 @@ def test_every_seekmend_command_in_a_recipe_is_accepted(monkeypatch):
     monkeypatch.setenv("SEEKMEND_ACCESS_TOKEN", TOKEN)
     lines = set(re.findall("^seekmend (.*)", clients_page(), re.MULTILINE))
     for name, *words in map(shlex.split, lines):
-        assert cli.get_command(click.Context(cli), name).make_context(name, words).params
+        top = click.Context(cli, **cli.context_settings)
+        assert cli.get_command(top, name).make_context(name, words, top).params
 
 
 def test_cursors_proxy_serves_the_tunnels_name_only_for_the_token(machine):

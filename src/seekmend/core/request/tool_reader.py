@@ -22,7 +22,8 @@ TOOL_RULES: tuple[Callable[[ToolList], None], ...] = (
 
 #: Of JSON text; decoded, the lists take several times that.
 MAX_BYTES = 2 * 2**20
-_LIST_BYTES = 256
+#: What a list counts for beyond its text. It also keeps their number to a few hundred.
+_LIST_BYTES = 2**13
 _ANY_USE = ToolUse(False, False, False, False, False)
 
 
