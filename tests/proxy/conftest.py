@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import AsyncExitStack
 
 import aiohttp
@@ -12,8 +13,8 @@ from seekmend.proxy.settings import ProxySettings
 class Through:
     """A client of a proxy that runs on the test's own loop."""
 
-    def __init__(self, url, http, records):
-        self.url, self.http, self.records = url, http, records
+    def __init__(self, url, http, records, proxy=None):
+        self.url, self.http, self.records, self._proxy = url, http, records, proxy
 
     async def ask(self, path, body=None, method="POST", key="sk-one", **headers):
         sent = {"authorization": f"Bearer {key}"} if key else {}
@@ -22,6 +23,9 @@ class Through:
             method, self.url + path, data=body, headers=sent, allow_redirects=False
         ) as response:
             response.data = await response.read()
+        # A request's record follows its last byte.
+        while self._proxy and self._proxy.open:
+            await asyncio.sleep(0.001)
         return response
 
     async def get(self, path, key=None, **headers):
@@ -54,7 +58,7 @@ def start(stack, http, fake_deepseek):
         records = []
         chosen = {"upstream": fake_deepseek.url, "profile": OFFICIAL, "port": 0} | settings
         proxy = await stack.enter_async_context(serving(ProxySettings(**chosen), records.append))
-        return Through(proxy.url, http, records)
+        return Through(proxy.url, http, records, proxy)
 
     return started
 

@@ -56,7 +56,7 @@ class Lender:
     def lend(self, headers: CIMultiDict[str], query: str, *, as_api_key: bool) -> Lent:
         """Edit the headers that go up. `as_api_key` adds the Messages dialect's own header."""
         trusted = not self.needs_token or self._take_token(headers)
-        names = [name for name in headers if carries_key(name)]
+        names = list(filter(carries_key, headers))
         credential = _credential_of(
             tuple([each for name in names for each in headers.getall(name)])
         )

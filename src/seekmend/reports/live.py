@@ -16,12 +16,15 @@ def finding_line(finding: Finding) -> str:
 def finding_headers(record: Record) -> dict[str, str]:
     """The first three are deepseek-compat-kit's."""
     findings = record.findings + record.reply.findings if record.reply else record.findings
-    on_tools = sum([each.path.startswith("tools") for each in findings])
+    codes, on_tools = {}, 0
+    for finding in findings:
+        codes[finding.code] = True
+        on_tools += finding.path.startswith("tools")
     headers = {
         "x-deepseek-compat-kit": "proxy-alpha",
         "x-deepseek-compat-reasoning-injected": str(record.restored),
         "x-deepseek-compat-schema-findings": str(on_tools),
     }
-    if findings:
-        headers["x-seekmend-findings"] = ", ".join(dict.fromkeys([each.code for each in findings]))
+    if codes:
+        headers["x-seekmend-findings"] = ", ".join(codes)
     return headers

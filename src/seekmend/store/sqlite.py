@@ -72,7 +72,7 @@ class SqliteStore:
             self._upkeep.catch_up()
         kept = value if len(value) <= self._max_bytes // 2 else None
         if kept is not None and self._link.is_well and self._inbox.append(keys, kept):
-            self._upkeep.note_write(len(value))
+            self._upkeep.note_write(len(value), pages=1)  # a group shares its pages
             return
         try:
             self._link.run(lambda db: self._write(db, keys, kept), wait)

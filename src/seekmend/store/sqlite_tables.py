@@ -139,17 +139,21 @@ def write_all(
     uses: Mapping[bytes, float],
 ) -> None:
     """`write` for each time, keys and value. New pairs go in many to a statement."""
-    for start in range(0, len(records), ROWS_A_STATEMENT):
-        batch = records[start : start + ROWS_A_STATEMENT]
-        if all(len(keys) == 2 for _, keys, _ in batch):
+    pairs = [record for record in records if len(record[1]) == 2]
+    others = [record for record in records if len(record[1]) != 2]
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        for start in range(0, len(pairs), ROWS_A_STATEMENT):
+            batch = pairs[start : start + ROWS_A_STATEMENT]
             rows = [(*keys, xxh3_64_digest(value), used, value) for used, keys, value in batch]
             places = ",".join(["(?, ?, ?, ?, ?)"] * len(rows))
-            with suppress(IntegrityError):
+            try:
                 db.execute(f"INSERT INTO new_pair VALUES {places}", [*chain(*rows)])
-                continue
-        for used, keys, value in batch:
-            if used > alive_since:
-                write(db, keys, value, alive_since, uses)
+            except IntegrityError:
+                others += batch
+    for used, keys, value in others:
+        if used > alive_since:
+            write(db, keys, value, alive_since, uses)
 
 
 def deletions(db: Connection) -> object:

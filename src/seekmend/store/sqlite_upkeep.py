@@ -58,8 +58,8 @@ class Upkeep:
             thread.join(5)
             self._thread = None
 
-    def note_write(self, size: int) -> None:
-        logged = (size + 4 * tables.PAGE_BYTES) / LOG_BYTES
+    def note_write(self, size: int, pages: int = 4) -> None:
+        logged = (size + pages * tables.PAGE_BYTES) / LOG_BYTES
         grown = (size + 2 * tables.KEY_BYTES) / (self._max_bytes / 20)
         self.debt += logged if logged > grown else grown
         if self.debt >= 1 and not self._wake.is_set():

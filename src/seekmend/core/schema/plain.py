@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 _Type = Literal["object", "array", "string", "number", "integer", "boolean", "null"]
 _Count = Annotated[int, Meta(ge=0)]
@@ -17,12 +17,12 @@ class _Plain(Struct, forbid_unknown_fields=True, rename="camel", gc=False, kw_on
     description: str = ""
     format: str = ""
     default: Any = None
-    enum: list[Any] = []
-    properties: "dict[str, _Plain]" = {}
-    required: list[str] = []
+    enum: tuple[Any, ...] = ()
+    properties: "dict[str, _Plain] | UnsetType" = UNSET
+    required: tuple[str, ...] = ()
     additional_properties: "_Plain | bool" = True
     items: "_Plain | bool" = True
-    any_of: "Annotated[list[_Plain], Meta(min_length=1)]" = []
+    any_of: "Annotated[tuple[_Plain, ...], Meta(min_length=1)]" = ()
     minimum: float = 0
     maximum: float = 0
     min_length: _Count = 0
