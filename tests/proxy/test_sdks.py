@@ -71,6 +71,16 @@ def test_the_transport_does_what_the_proxy_does(fake, loop, stream, caplog):
     assert_seen_as_if_kept(fake, LOOPS[loop])
 
 
+def test_the_transport_warns_once_of_each_kind(fake, stream, caplog):
+    with transport.client() as http, caplog.at_level(logging.INFO, "seekmend"):
+        for task in ("one", "two"):
+            agent = Agent(task=task, stream=stream)
+            for _ in range(2):
+                agent.take(http.post(fake.url + agent.path, content=agent.body()).content)
+    ours = [each.levelname for each in caplog.records if each.name == "seekmend"]
+    assert ours == ["WARNING", "INFO"]
+
+
 async def test_the_async_transport_recovers_a_leaked_call(fake, stream):
     fake.faults, messages = ["dsml"], [{"role": "user", "content": TASK}]
     request = {"model": MODEL, "max_tokens": 99, "tools": [tool_in("messages")]}

@@ -47,6 +47,8 @@ class Mender:
         self._on_event = settings.get("on_event")
         self._journal = Journal(Path(log) if log else None, logger.warning)
         self._lock = Lock()
+        #: A service with many conversations is warned once of each kind of fault.
+        self._warned: set[str] = set()
         self.store = open_store(fspath(state) if state else None)
         self.host_at = lru_cache(32)(self._host_at)
 
@@ -56,7 +58,9 @@ class Mender:
         if event is None:
             return
         for finding in event.fresh:
-            level = logging.INFO if finding.severity == "info" else logging.WARNING
+            is_news = finding.severity != "info" and finding.code not in self._warned
+            self._warned.add(finding.code)
+            level = logging.WARNING if is_news else logging.INFO
             logger.log(level, "seekmend: %s", finding_line(finding))
         if self._on_event:
             try:
