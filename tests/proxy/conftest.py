@@ -1,4 +1,6 @@
 import asyncio
+import ssl
+import subprocess
 from contextlib import AsyncExitStack
 
 import aiohttp
@@ -8,6 +10,7 @@ from aiohttp import web
 from seekmend.core.profiles import OFFICIAL
 from seekmend.proxy.server import serving
 from seekmend.proxy.settings import ProxySettings
+from tests.support import need_program
 
 
 class Through:
@@ -66,6 +69,19 @@ def start(stack, http, fake_deepseek):
 @pytest.fixture
 def client_of(http):
     return lambda url: Through(url, http, [])
+
+
+@pytest.fixture(scope="session")
+def own_certificate(tmp_path_factory):
+    """A certificate's file, and a server's TLS context that presents it."""
+    folder = tmp_path_factory.mktemp("tls")
+    certificate, key = folder / "cert.pem", folder / "key.pem"
+    words = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = [need_program("openssl"), *words.split(), "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate, key)
+    return certificate, tls
 
 
 @pytest.fixture

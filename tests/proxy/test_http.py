@@ -4,8 +4,6 @@ import asyncio
 import gzip
 import json
 import random
-import ssl
-import subprocess
 
 import pytest
 import zstandard
@@ -17,7 +15,7 @@ from seekmend.proxy.settings import MAX_BODY_BYTES
 from seekmend.saved.logs import events
 from seekmend.testing import Reply, ToolCall
 from tests.agent import DIALECTS, Agent, ReplyError, read
-from tests.support import free_port, need_program
+from tests.support import free_port
 
 WHOLE = {
     "choices": [
@@ -236,7 +234,9 @@ async def test_a_slow_reader_slows_its_upstream(start, serve, http):
         assert sent < 1000
 
 
-async def test_the_users_http_proxy_and_certificates_count(start, serve, tmp_path, monkeypatch):
+async def test_the_users_http_proxy_and_certificates_count(
+    start, serve, own_certificate, monkeypatch
+):
     async def answer(request):
         return web.json_response(WHOLE)
 
@@ -252,14 +252,7 @@ async def test_the_users_http_proxy_and_certificates_count(start, serve, tmp_pat
         writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
         await asyncio.gather(pour(reader, far_writer), pour(far_reader, writer))
 
-    certificate, key, tunnels = tmp_path / "cert.pem", tmp_path / "key.pem", []
-    words = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    files = ["-out", certificate, "-keyout", key]
-    subprocess.run(
-        [need_program("openssl"), *words.split(), *files], check=True, capture_output=True
-    )
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    tls.load_cert_chain(certificate, key)
+    (certificate, tls), tunnels = own_certificate, []
     upstream, agent = await serve(answer, tls), Agent()
     refused = await (await start(upstream=upstream)).ask(agent.path, agent.body())
     assert b"certificate is not trusted" in refused.data
