@@ -120,6 +120,8 @@ class Shell:
 
     def type(self, line):
         line = self.on_loopback(line)
+        for program in re.findall(r"(?:^|\$\()(curl|openssl) ", line):
+            need_program(program)
         if line.startswith("export "):
             self._exports.append(line)
         elif re.match(SERVERS, line):
