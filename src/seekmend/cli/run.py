@@ -10,14 +10,14 @@ from seekmend.cli.output import note, show
 from seekmend.cli.proxy_flags import proxy_flags
 from seekmend.core.errors import InputError
 from seekmend.core.keys import DEFAULT_KEY_VARIABLE
-from seekmend.core.profiles import CURRENT_MODELS, profile_for
+from seekmend.core.profiles import CURRENT_MODELS
 from seekmend.proxy.settings import ProxySettings
 
 
 def _check_key(settings: ProxySettings) -> None:
     """Say it now: later it would be a 401 inside the agent, which blames its own vendor."""
     variable = settings.key_variable
-    official = (settings.profile or profile_for(settings.upstream)).official
+    official = settings.profile_in_force.official
     if variable is None:
         note(
             f"no key is sent: {DEFAULT_KEY_VARIABLE} goes only to DeepSeek and loopback. "

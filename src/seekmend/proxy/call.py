@@ -88,8 +88,7 @@ class Call:
         path = self._request.rel_url.raw_path
         path = beta_path(path) if to_beta else path
         source = self._source = await self._upstream.post(path, self._query, self._headers, body)
-        if 300 <= source.status < 400:
-            check_redirect(self._request, source, self._upstream.origin)
+        check_redirect(self._request, source, self._upstream.origin)
         return Head(source.status, source.headers.get(hdrs.CONTENT_TYPE, ""))
 
     async def read(self) -> bytes:

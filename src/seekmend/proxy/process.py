@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from seekmend import __version__
 from seekmend.core.errors import InputError
-from seekmend.core.profiles import profile_for
 from seekmend.core.redact import printable, public_url, without_keys
 from seekmend.proxy.lending import Lender
 from seekmend.proxy.loop import run_loop, serve_until_stopped
@@ -52,7 +51,7 @@ def _allow_many_connections() -> None:
 
 def _greeting(settings: ProxySettings, listener: socket.socket) -> str:
     url, lender = url_of(listener), Lender(settings)
-    profile = settings.profile or profile_for(settings.upstream)
+    profile = settings.profile_in_force
     if lender.withheld:
         key = "the client's own; to lend one to this host, name it with --upstream-api-key-env"
     elif not lender.key:

@@ -17,6 +17,8 @@ from seekmend.proxy.upstream import Upstream
 
 def check_redirect(request: web.BaseRequest, source: Source, origin: URL) -> None:
     """The proxy follows no redirect. A client does, and drops only `Authorization` on the way."""
+    if not 300 <= source.status < 400:
+        return
     names = {name.lower() for name in request.headers} - {"authorization"}
     if any(carries_key(name) or name == TOKEN_HEADER for name in names):
         try:
@@ -41,8 +43,7 @@ async def relay(
     flow = Flow(request, source)
     silence.flows.add(flow)
     try:
-        if 300 <= source.status < 400:
-            check_redirect(request, source, upstream.origin)
+        check_redirect(request, source, upstream.origin)
         passed = end_to_end(source.headers, decoded=False)
         response = web.StreamResponse(status=source.status, headers=passed)
         await response.prepare(request)

@@ -13,7 +13,6 @@ from aiohttp import hdrs, web
 from seekmend.core.dialects import MESSAGES, dialect_at
 from seekmend.core.errors import InputError
 from seekmend.core.exchange import Exchange, Host, UpstreamError
-from seekmend.core.profiles import profile_for
 from seekmend.core.record import Record
 from seekmend.core.routes import service_address
 from seekmend.proxy.bodies import read_body
@@ -38,7 +37,7 @@ _dialect_at = lru_cache(128)(dialect_at)
 
 class Proxy:
     def __init__(self, settings: ProxySettings, store: Store, observer: Observer, url: str) -> None:
-        profile = settings.profile or profile_for(settings.upstream)
+        profile = settings.profile_in_force
         address, ttl = service_address(settings.upstream), settings.state_ttl_ms / 1000
         self.url = url
         #: Requests that are being answered.
@@ -86,8 +85,7 @@ class Proxy:
             try:
                 response = await relay(request, headers, query, self.upstream, self.silence)
             except UpstreamError as error:
-                status = 504 if error.timed_out else 502
-                raise Refused(status, "UPSTREAM_UNREACHABLE", str(error)) from None
+                raise Refused(error.status, "UPSTREAM_UNREACHABLE", str(error)) from None
             self._observer.passed(request.method, path, response.status)
             return response
         body = await read_body(request)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from seekmend.core.keys import key_variable
 from seekmend.core.options import DEFAULT_PORT, Options
-from seekmend.core.profiles import OFFICIAL_URL, Profile, is_loopback
+from seekmend.core.profiles import OFFICIAL_URL, Profile, is_loopback, profile_for
 from seekmend.store.base import DEFAULT_TTL
 
 #: Some relays send no headers until a whole answer is thought out.
@@ -49,6 +49,10 @@ class ProxySettings(Struct, frozen=True, kw_only=True):
     def exposed(self) -> bool:
         """Whether anyone but this machine's own programs may reach it."""
         return bool(self.allow_hosts) or not is_loopback(self.host)
+
+    @property
+    def profile_in_force(self) -> Profile:
+        return self.profile or profile_for(self.upstream)
 
     @property
     def key_variable(self) -> str | None:

@@ -6,8 +6,9 @@ from contextlib import suppress
 import aiohttp
 from aiohttp import web
 
-from seekmend.core.exchange import Ending, Exchange
+from seekmend.core.exchange import Exchange
 from seekmend.core.streams.failures import KEEP_ALIVE
+from seekmend.core.streams.stream import Close
 from seekmend.proxy.direct import Source
 from seekmend.proxy.silence import Flow
 from seekmend.proxy.tap import pour
@@ -29,7 +30,7 @@ class Stream(Flow):
 
     async def send(self, response: web.StreamResponse) -> None:
         exchange, content = self._exchange, self.source.content
-        how: Ending = "closed"
+        how: Close = "closed"
         while not (exchange.finished or content.at_eof()):
             self._write(self._unsent)
             self._unsent = b""

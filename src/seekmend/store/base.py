@@ -1,6 +1,7 @@
 """The contract that every store keeps."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from seekmend.core.errors import StoreError as StoreError
@@ -50,6 +51,12 @@ class Store(Protocol):
 
     def close(self) -> None:
         """Write what is still unwritten and let go of files, sockets and threads."""
+
+
+def state_folder() -> Path:
+    from platformdirs import user_state_path
+
+    return user_state_path("seekmend", appauthor=False)
 
 
 def lag(ttl: float) -> float:

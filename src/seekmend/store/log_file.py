@@ -5,9 +5,8 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_state_path
-
 from seekmend.core.errors import InputError
+from seekmend.store.base import state_folder
 
 _KEY_BYTES = 32
 _APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
@@ -38,7 +37,7 @@ class LogFile:
 
 def digest_key() -> bytes:
     """A secret that outlives restarts. Whoever lacks it cannot test guesses against a digest."""
-    path = user_state_path("seekmend", appauthor=False) / "log.key"
+    path = state_folder() / "log.key"
     key = secrets.token_bytes(_KEY_BYTES)
     # With no state folder, conversations are followed only until the next restart.
     with suppress(OSError):

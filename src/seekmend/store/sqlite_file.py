@@ -16,7 +16,7 @@ from pathlib import Path
 
 from seekmend.core.errors import InputError
 from seekmend.store import sqlite_tables as tables
-from seekmend.store.base import FORMAT, StoreError
+from seekmend.store.base import FORMAT, StoreError, state_folder
 
 LOG_BYTES = 16 * 2**20  # the write-ahead log is checkpointed at about this size
 COMPANIONS = ("-wal", "-shm", "-journal")
@@ -45,10 +45,7 @@ class StoreFile:
     def __init__(self, location: str | None) -> None:
         """Raises InputError for a location that the user named and that is plainly wrong."""
         self._named = bool(location)
-        if not location:
-            from platformdirs import user_state_path
-
-            location = str(user_state_path("seekmend", appauthor=False) / "state.db")
+        location = location or str(state_folder() / "state.db")
         self.path = Path(os.path.realpath(os.path.expanduser(location)))  # noqa: PTH111
         self.inbox = self._beside("-inbox")
         self._lock_name = str(self._beside("-lock"))

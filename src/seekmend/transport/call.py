@@ -8,9 +8,10 @@ import httpx2
 
 from seekmend.core.dialects import dialect_at
 from seekmend.core.dialects.base import Dialect
-from seekmend.core.exchange import Ending, Exchange, Head, UpstreamError
+from seekmend.core.exchange import Exchange, Head, UpstreamError
 from seekmend.core.keys import carries_key, credential_of, keys_in_query
 from seekmend.core.routes import beta_path
+from seekmend.core.streams.stream import Close
 from seekmend.reports.live import finding_headers
 from seekmend.transport.mender import Mender
 
@@ -119,7 +120,7 @@ class Call(ABC):
         """The next piece of the mended stream; empty at its end."""
         exchange, data = self._exchange, b""
         while not (data or self._over):
-            how: Ending = "closed"
+            how: Close = "closed"
             try:
                 chunk = await self.next_chunk()
             except httpx2.RequestError as error:

@@ -4,8 +4,8 @@ The proxy and the SDK transport only move bytes. Each gives an `Exchange` a `Por
 it reaches the store and the upstream, so every decision is made here, once.
 """
 
-from seekmend.core.exchange.exchange import INLINE_BYTES, Ending, Exchange, Whole
+from seekmend.core.exchange.exchange import INLINE_BYTES, Exchange, Whole
 from seekmend.core.exchange.host import Host
 from seekmend.core.exchange.port import Head, Port, UpstreamError
 
-__all__ = ["INLINE_BYTES", "Ending", "Exchange", "Head", "Host", "Port", "UpstreamError", "Whole"]
+__all__ = ["INLINE_BYTES", "Exchange", "Head", "Host", "Port", "UpstreamError", "Whole"]

@@ -4,7 +4,6 @@ import re
 import time
 import weakref
 from functools import partial
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -33,8 +32,7 @@ from seekmend.core.rules import reasoning, thinking, upstream
 from seekmend.core.streams import ReplyStream, mend_whole, open_stream
 from seekmend.core.streams.failures import error_body
 from seekmend.core.streams.reply import Expected
-
-Ending = Literal["closed", "dropped", "stalled"]
+from seekmend.core.streams.stream import Close
 
 #: Work on a larger body would be felt by other requests.
 INLINE_BYTES = 5 * 2**18
@@ -78,7 +76,7 @@ class Exchange:
             whole = await self._send_until_settled(body)
         except UpstreamError as error:
             code = upstream.TIMED_OUT if error.timed_out else upstream.UNREACHABLE
-            whole = self._own_error(504 if error.timed_out else 502, code.at("$", str(error)))
+            whole = self._own_error(error.status, code.at("$", str(error)))
         if whole:
             self.record.status = whole.status
         return whole
@@ -251,7 +249,7 @@ class Exchange:
         if self._outbound and self._mending and reasoning.MISSING in code_for_error(text):
             self._outbound.give_way([reasoning.MISSING], text)
 
-    def close(self, how: Ending) -> bytes:
+    def close(self, how: Close) -> bytes:
         """The last bytes, once the upstream's stream is over."""
         stream = self._stream
         if stream is None:

@@ -15,6 +15,10 @@ class UpstreamError(Exception):
         super().__init__(message)
         self.timed_out = timed_out
 
+    @property
+    def status(self) -> int:
+        return 504 if self.timed_out else 502
+
 
 class Head(Struct, gc=False):
     status: int
