@@ -133,7 +133,7 @@ def test_a_long_report_is_cut_but_counts_everything(diagnose):
         ("Hello\n", [], "(line 1: it is not JSON)"),
         ('{"model":"m","messages":[]}\n', [], "use `seekmend check`"),
         ('{"type":"request"}\n', ["--fail-on-wran"], "No such option"),
-        ('{"type":"request"}\n', ["--out", "log.jsonl"], "overwrite the log"),
+        ('{"type":"request"}\n', ["--out", "log.jsonl"], "overwrite the input"),
     ],
 )
 def test_what_cannot_be_diagnosed_is_exit_2(tmp_path, text, flags, cause):

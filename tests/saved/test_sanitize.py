@@ -9,7 +9,11 @@ from seekmend.core.errors import InputError
 from seekmend.core.offline import examine
 from seekmend.core.record import Record
 from seekmend.core.tracking import Tracker, log
+from seekmend.saved.comparison import compare, side_of
+from seekmend.saved.excerpts import Source
 from seekmend.saved.logs import events
+from seekmend.saved.reading import parse
+from seekmend.saved.settings import Settings
 from tests.agent import DIALECTS, PATHS, tool_in
 from tests.core.rules.conversations import Writer, request, user
 from tests.core.rules.damage import damage
@@ -229,3 +233,35 @@ def test_a_log_keeps_its_diagnosis(tmp_path, text, code):
 
     assert code in [each[2] for each in diagnosis(text)]
     assert diagnosis(sanitized(text)[0]) == diagnosis(text)
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        lambda text: request("chat", [{"role": "system", "content": text}, user("Go")]),
+        lambda text: request("chat", [{"role": "developer", "content": text}, user("Go")]),
+        lambda text: request("messages", [user("Go")], system=[{"type": "text", "text": text}]),
+        lambda text: request("responses", [user("Go")], instructions=text),
+    ],
+    ids=["system", "developer", "messages", "responses"],
+)
+def test_a_clock_in_a_system_prompt_is_still_a_clock(around):
+    text = "\n".join(json.dumps(around(f"It is 10:0{minute}.")) for minute in (1, 2))
+    copy = parse(Source("f", sanitized(text)[0]))
+    sides = (side_of(copy, Settings(), number) for number in (1, 2))
+    assert compare(*sides).finding.code == "CACHE_VOLATILE_TEXT"
+
+
+def test_other_texts_do_not_show_that_only_a_number_differs():
+    copy = sanitized(json.dumps([user("My PIN is 1234"), user("My PIN is 1235")]))[0]
+    first, second = (set(each["content"].split()) for each in json.loads(copy))
+    assert not first & second
+
+
+def test_a_value_is_judged_by_its_place_however_often_it_came_before():
+    counted = chunk({"content": "Hi"}) | {"index": NUMBER, "n": 1, "stream": True}
+    hidden = chunk({"content": {"index": NUMBER}}) | {"metadata": {"index": NUMBER}, "n": True}
+    first, second = re.findall("data: ({.*)", sanitized(sse([counted, hidden]))[0])
+    assert json.loads(first)["index"] == NUMBER
+    assert json.loads(second)["n"] is True
+    assert_unmarked(second)

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from seekmend.cli.flags import prices_flag
-from seekmend.cli.output import note, save, show
+from seekmend.cli.output import note, refuse_overwriting, save, show
 from seekmend.core.tracking.event import Event
 from seekmend.core.wording import counted
 from seekmend.reports.diagnosis import diagnosis_markdown, diagnosis_text, usage_of
@@ -65,8 +65,7 @@ def command(
     Example:
       seekmend diagnose proxy.jsonl --html run.html
     """
-    if Path(file).resolve() in [Path(name).resolve() for name in (out, markdown, html) if name]:
-        raise click.UsageError("a report would overwrite the log itself; name another file")
+    refuse_overwriting([file], [out, markdown, html])
     ledger, progress = Ledger(load_prices(prices)), _Progress(file)
     log = Log(file, progress)
     diagnosis = Diagnosis(log)

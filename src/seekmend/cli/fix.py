@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from seekmend.cli.offline import base_url_flag, dialect_flag, spare_the_collector
-from seekmend.cli.output import refuse_same_file, show, show_problems
+from seekmend.cli.output import refuse_overwriting, show, show_problems
 from seekmend.cli.rule_flags import rule_flags
 from seekmend.core.errors import InputError
 from seekmend.files import write_text
@@ -41,7 +41,7 @@ def command(file: str, out: str | None, in_place: bool, entry: int | None, **set
     """
     if in_place and (out or file == "-"):
         raise click.UsageError("--in-place needs a file, and cannot go with --out")
-    refuse_same_file(file, out, "use --in-place to replace it")
+    refuse_overwriting([file], [out], "use --in-place to replace it")
     spare_the_collector()
     saved = read(file)
     mended = mend_requests(saved, Settings(**settings), entry)

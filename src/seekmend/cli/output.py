@@ -1,7 +1,9 @@
 """What commands print and write."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import click
@@ -28,7 +30,10 @@ def save(name: str, text: str) -> None:
     note(f"wrote {name}")
 
 
-def refuse_same_file(file: str, out: str | None, advice: str) -> None:
-    with suppress(OSError):  # a file that is not there cannot be overwritten
-        if out and Path(out).samefile(file):
-            raise click.UsageError(f"--out is the input itself; {advice}")
+def refuse_overwriting(
+    inputs: Iterable[str], outputs: Iterable[str | None], advice: str = "name another file"
+) -> None:
+    for name, out in product(inputs, filter(None, outputs)):
+        with suppress(OSError):  # a file that is not there cannot be overwritten
+            if Path(out).samefile(name):
+                raise click.UsageError(f"writing {out} would overwrite the input; {advice}")

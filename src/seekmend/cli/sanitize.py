@@ -10,12 +10,12 @@ from typing import TextIO
 import click
 
 from seekmend.cli.offline import spare_the_collector
-from seekmend.cli.output import note, refuse_same_file, show_problems
+from seekmend.cli.output import note, refuse_overwriting, show_problems
 from seekmend.core.wording import counted
 from seekmend.files import replacing
 from seekmend.saved.logs.lines import lines
 from seekmend.saved.reading import load, parse
-from seekmend.saved.sanitize.logs import clean_log, is_log
+from seekmend.saved.sanitize.logs import FIRST_LINES, clean_log, is_log
 from seekmend.saved.sanitize.traffic import clean_traffic, differences
 
 
@@ -34,12 +34,12 @@ def command(file: str, out: str | None) -> int:
       seekmend sanitize capture.har --out public.har
       seekmend sanitize proxy.jsonl --out public.jsonl
     """
-    refuse_same_file(file, out, "name another file, to keep the original")
+    refuse_overwriting([file], [out])
     # A log may be too large to load, but only a plain file can be read twice.
     if Path(file).is_file() and is_log(lines(file)):
         return _log(file, lines(file), out)
     source = load(file)
-    if is_log(io.StringIO(source.text)):
+    if is_log(source.text.split("\n", FIRST_LINES)):
         return _log(source.name, io.StringIO(source.text), out)
     spare_the_collector()
     saved = parse(source)

@@ -57,7 +57,8 @@ def scan(source: Source) -> list[Sighting]:
     if file.mentions_deepseek:
         found += [*file.models(), *file.mentions()]
     for recipe in recipes().values():
-        found += file.client(recipe)
+        if (offset := file.sign_of(recipe)) is not None:
+            found += file.client(recipe, offset)
     return sorted(dict.fromkeys(found), key=lambda sighting: sighting.line)
 
 
@@ -111,7 +112,8 @@ class _File:
     def models(self) -> Iterator[Sighting]:
         # Other hosts have names of their own.
         official_only = {address.official for address in self._addresses} == {True}
-        for match in _MODEL_NAME.finditer(self._public_text):
+        starts = (word.start() for word in re.finditer("deepseek-", self._folded))
+        for match in filter(None, (_MODEL_NAME.match(self._public_text, at) for at in starts)):
             start, name = match.start(), match[0]
             yield self._at(start, "INFO", MODEL, "A DeepSeek model's name.", value=name)
             model = MODELS.get(name)
@@ -135,17 +137,14 @@ class _File:
         for match in re.finditer("deepseek", self._folded):
             yield self._at(match.start(), "INFO", REFERENCE, "DeepSeek is mentioned.")
 
-    def client(self, recipe: Recipe) -> Iterator[Sighting]:
-        offset = self._sign_of(recipe)
-        if offset is None:
-            return
+    def client(self, recipe: Recipe, offset: int) -> Iterator[Sighting]:
         detail = {"value": recipe.name, "target": recipe.name}
         yield self._at(offset, "INFO", TARGET, f"A sign of {recipe.title}.", **detail)
         if recipe.drops_reasoning and (use := _pattern(recipe.signs.drops).search(self._text)):
             message = f"{recipe.drops_reasoning} DeepSeek then refuses tool loops or loses context."
             yield self._at(use.start() or offset, "WARN", DROPS_REASONING, message, **detail)
 
-    def _sign_of(self, recipe: Recipe) -> int | None:
+    def sign_of(self, recipe: Recipe) -> int | None:
         signs = recipe.signs
         if signs.ecosystem not in (None, self._ecosystem):
             return None

@@ -66,7 +66,8 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", self.text))]
+        line_end = r"\r\n?|\n" if "\r" in self.text else r"\n"  # one letter is found far faster
+        return [0, *(match.end() for match in re.finditer(line_end, self.text))]
 
     def place(self, offset: int) -> dict[str, int]:
         """The line and column of an offset, both counted from 1."""

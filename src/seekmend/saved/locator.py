@@ -5,6 +5,7 @@ import re
 from itertools import islice
 from typing import Any
 
+from seekmend.core.wire import decode
 from seekmend.saved.excerpts import Excerpt
 
 #: Reads JSON for its shape. Python refuses to convert thousands of digits, so they are cut.
@@ -19,6 +20,10 @@ _BLOCK = 128
 
 def parsed(text: str) -> Any:
     """The value of a JSON text, or None for any other text."""
+    try:
+        return decode(text)
+    except (ValueError, RecursionError):
+        pass  # The fast decoder refuses half an emoji, NaN and huge numbers.
     try:
         return DECODER.decode(text)
     except (json.JSONDecodeError, RecursionError):

@@ -101,6 +101,9 @@ class _Reader:
         return saved
 
     def _read_commands(self, text: Excerpt) -> None:
+        if "curl" not in text.text and "Invoke-" not in text.text:
+            self._read_text(text)
+            return
         from seekmend.saved.commands import COMMAND, read_command
 
         offset = 0
@@ -117,7 +120,7 @@ class _Reader:
 
     def _read_text(self, whole: Excerpt) -> None:
         for text in divided(whole):
-            if line := re.search(_REQUEST_LINE, text.text):
+            if "POST " in text.text and (line := re.search(_REQUEST_LINE, text.text)):
                 host = re.search(_HOST_LINE, text.text) if line[1].startswith("/") else None
                 self._url = whole_url(host[1] + line[1] if host else line[1])
             if stream := find_stream(text):

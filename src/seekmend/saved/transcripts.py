@@ -18,13 +18,15 @@ _NEXT_EXCHANGE = (
     r"(?m)^(?:(?=(?:[<>] )?(?:POST \S|HTTP/[\d.]+ \d))"
     rf'|(?!{_EVENT_PREFIX})(?=[^\n{{]*+\{{(?:.*?"(?:messages|input)\\?"|\s*\n\s*+"(?!error)))'
     rf"|{_EVENT_PREFIX}"
-    r'(?>\[DONE\]|\{.*?"(?:message_stop|response\.(?:completed|incomplete|failed))").*+\s*+'
+    r'(?>\[DONE\]|\{.*"(?:message_stop|response\.(?:completed|incomplete|failed))").*+\s*+'
     r'(?=.*?(?:"role"|message_start|response\.created)))'
 )
 #: What `curl -v`, a Markdown fence or an indent adds to the lines of a stream.
 _AROUND_EVENTS = (
     r"(?m)^(?:[*<>] .*|[{}] \[\d+ bytes data\].*|curl: \(.*)\n?|^[ \t]+(?=data:|event:)"
 )
+#: A line that is no field, comment or chunk. Far quicker to find than the patterns for each kind.
+_OTHER_LINE = r'\n(?![\r\n:]|data:|event:|\{"|\Z)'
 _METER = r"\r[ \d.kMG]{30,70}?(?: [- \d]{2}:[-\d]{2}:[-\d]{2}){3} [ \d.kMG]{5}"
 _CLOSING_FENCE = r"(?m)^[ \t]*(?:```|~~~)"
 
@@ -57,6 +59,8 @@ def find_stream(text: Excerpt) -> tuple[int, Excerpt] | None:
 
 
 def events_only(stream: Excerpt) -> Excerpt:
+    if not re.search(_OTHER_LINE, f"\n{stream.text}"):
+        return stream
     if fence := re.search(_CLOSING_FENCE, stream.text):
         stream = stream.cut(0, fence.start())
     return stream.without(re.compile(_AROUND_EVENTS))

@@ -18,11 +18,10 @@ _KIT_CODE = re.compile("DSK_(?:REASONING|SCHEMA)_00[1-4]")
 
 
 class Clean(str):
-    """A string that is sanitized already."""
+    """A fragment of a stream that is sanitized already, and stands under a known key."""
 
 
-def one_line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+one_line = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
 class Bodies:
@@ -30,43 +29,55 @@ class Bodies:
         self.stand_ins = StandIns()
         self.texts = Texts(self.stand_ins)
         self._schemas = Schemas(self.stand_ins)
-        # Each event of a stream repeats the reply's id, model and kind.
-        self._short_string = lru_cache(1024)(self._string)
+        # Each event of a stream repeats the reply's id, time, model and kind.
+        self._small_member = lru_cache(1024, typed=True)(self._member)
 
-    def clean(self, value: Any, key: str = "", parent: str = "") -> Any:
+    def clean(self, value: Any, key: str = "", parent: str = "", in_system: bool = False) -> Any:
         """The value found under a known `key`, in an object that stands under `parent`."""
         if key in known.SCHEMA_KEYS:
             return self._schemas.schema(value)
-        if isinstance(value, Clean):
-            return value
-        if isinstance(value, str):
-            return (self._short_string if len(value) < 100 else self._string)(value, key, parent)
+        if isinstance(value, dict):
+            return self._object(value, key, in_system or _is_system_message(value))
         if isinstance(value, list):
-            return [self.clean(item, key, parent) for item in value]
-        if not isinstance(value, dict):
-            return value if key in known.NUMBER_KEYS else self.texts.data(value)
-        is_record = key in known.CONTENT_KEYS and str(value.get("type")) not in known.WORDS
-        if is_record or key == "metadata":
-            # In the user's own record, even a known key holds the user's data.
-            return dict(self._unknown(name, item) for name, item in value.items())
-        return dict(self._member(name, item, value, key) for name, item in value.items())
+            return [self.clean(item, key, parent, in_system) for item in value]
+        if isinstance(value, str):
+            return self._string(value, key, parent, in_system)
+        return value if key in known.NUMBER_KEYS else self.texts.data(value)
 
-    def _member(self, key: str, value: Any, holder: dict[str, Any], parent: str) -> tuple[str, Any]:
+    def _object(self, members: dict[str, Any], parent: str, in_system: bool) -> dict[str, Any]:
+        is_record = parent in known.CONTENT_KEYS and str(members.get("type")) not in known.WORDS
+        if is_record or parent == "metadata":
+            # In the user's own record, even a known key holds the user's data.
+            return dict(self._unknown(key, value) for key, value in members.items())
+        cleaned = {}
+        for key, value in members.items():
+            kind = type(value)
+            if kind is Clean:
+                cleaned[key] = value
+            elif key == "input" and kind is not str and "name" in members:  # a call's arguments
+                cleaned[key] = self.texts.data(value)
+            else:
+                is_small = len(value) < 100 if kind is str else kind not in (dict, list)
+                member = self._small_member if is_small else self._member
+                stand_in, cleaned_value = member(key, value, parent, in_system)
+                cleaned[stand_in] = cleaned_value
+        return cleaned
+
+    def _member(self, key: str, value: Any, parent: str, in_system: bool) -> tuple[str, Any]:
         if key not in known.KEYS:
             return self._unknown(key, value)
-        is_call_input = key == "input" and "name" in holder
-        if (is_call_input or key in known.ARGUMENT_KEYS) and not isinstance(value, str):
+        if key in known.ARGUMENT_KEYS and not isinstance(value, str):
             return key, self.texts.data(value)
         if key in known.OPAQUE_KEYS:
             return key, self.stand_ins.opaque(value)
-        return key, self.clean(value, key, parent)
+        return key, self.clean(value, key, parent, in_system or key in known.SYSTEM_KEYS)
 
     def _unknown(self, key: str, value: Any) -> tuple[str, Any]:
         if key == "type" and isinstance(value, str):
             return key, self.stand_ins.word(value)
         return key if key == "user_id" else self.stand_ins.text(key), self.stand_ins.opaque(value)
 
-    def _string(self, text: str, key: str, parent: str) -> str:
+    def _string(self, text: str, key: str, parent: str, in_system: bool) -> str:
         stand_ins = self.stand_ins
         if key in known.ID_KEYS:
             return stand_ins.id(text)
@@ -91,4 +102,10 @@ class Bodies:
             return stand_ins.word(text)
         if (key == "timestamp" and _TIME.fullmatch(text)) or _KIT_CODE.fullmatch(text):
             return text
-        return whole(self.texts.prose(text))
+        return whole(self.texts.prose(text, is_system=in_system))
+
+
+def _is_system_message(members: dict[str, Any]) -> bool:
+    if "role" in members:  # Chat reads any role that it does not know as the system's.
+        return members["role"] not in ("user", "assistant", "tool")
+    return members.get("type") in ("system/message", "developer/message")

@@ -11,14 +11,14 @@ from seekmend.saved.locator import parsed
 from seekmend.saved.logs import own
 from seekmend.saved.sanitize.bodies import Bodies, one_line
 
-_FIRST_LINES = 20
+FIRST_LINES = 20
 _KINDS = ("request", "response")
 #: A crash leaves half a line, which the next run's first line then continues.
 _LAST_RECORD = re.compile(rf'.*(\{{"(?:{own.MARK}"|type":"(?:request|response)").*)', re.S)
 
 
 def is_log(lines: Iterable[str | None]) -> bool:
-    records = (parsed(line or "") for line in islice(lines, _FIRST_LINES))
+    records = (parsed(line or "") for line in islice(lines, FIRST_LINES))
     return any(member(each, own.MARK) or member(each, "type") in _KINDS for each in records)
 
 

@@ -40,19 +40,22 @@ class StandIns:
         self._secret = secrets.token_bytes(32)
 
     def digest(self, text: str, length: int = 12) -> str:
-        data = text.encode("utf-8", "surrogatepass")
+        return self._digest(text.encode("utf-8", "surrogatepass"), length)
+
+    def _digest(self, data: bytes, length: int = 12) -> str:
         return blake2b(data, key=self._secret, digest_size=16).hexdigest()[:length]
 
     def text(self, text: str) -> str:
         """Keeps blankness, the word "json", and half an emoji."""
         if not text.strip():
             return text[:1]
-        json_word = "-json" if "json" in text.lower() else ""
-        half_emoji = "\ud83d" if not text.isascii() and _HALF_EMOJI.search(text) else ""
-        return f"x{self.digest(text).translate(_LETTERS)}{json_word}{half_emoji}"
+        data = text.encode("utf-8", "surrogatepass")  # in which every surrogate opens with ED
+        json_word = "-json" if b"json" in data.lower() else ""
+        half_emoji = "\ud83d" if b"\xed" in data and _HALF_EMOJI.search(text) else ""
+        return f"x{self._digest(data).translate(_LETTERS)}{json_word}{half_emoji}"
 
-    def prose(self, text: str) -> str:
-        """Texts that differ only in a clock, a counter or an id still do."""
+    def system_text(self, text: str) -> str:
+        """System prompts that differ only in a clock, a counter or an id still do."""
         steady = VOLATILE.sub("#", text)
         return self.text(text) if steady == text else f"{self.text(steady)} 0{self.digest(text)}"
 

@@ -40,9 +40,9 @@ def clean_stream(text: str, bodies: Bodies) -> str:
 
 def _lines(text: str, bodies: Bodies) -> Iterator[tuple[str, Any]]:
     """Each line as sanitized text, followed by the event that is still to be sanitized."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Lines of data that run on as one JSON value become one line.
-    text = re.sub(r"\r\n?", "\n", text)
-    text = re.sub(r"(?m)^data:.*(?:\ndata:.*)+", _run_on, text)
+    text = re.sub(r"\ndata:.*+(?:\ndata:.*+)+", _run_on, f"\n{text}")[1:]
     for line in text.split("\n"):
         if not line:
             yield line, None
@@ -54,17 +54,17 @@ def _lines(text: str, bodies: Bodies) -> Iterator[tuple[str, Any]]:
             yield head + bodies.stand_ins.word(value.strip()), None
         elif field not in ("data", None):
             yield head + bodies.stand_ins.text(value), None
-        elif value.strip() == "[DONE]":
-            yield head + "[DONE]", None
         elif isinstance(event := parsed(value), dict):
             yield head, event
+        elif value.strip() == "[DONE]":
+            yield head + "[DONE]", None
         else:
             yield head + whole(bodies.texts.arguments(value)), None
 
 
 def _run_on(lines: re.Match[str]) -> str:
-    line = lines[0].replace("\ndata:", " ")
-    return lines[0] if parsed(line.removeprefix("data:")) is None else line
+    data = lines[0].removeprefix("\ndata:").replace("\ndata:", " ")
+    return lines[0] if parsed(data) is None else f"\ndata:{data}"
 
 
 class _Channels:
@@ -77,9 +77,9 @@ class _Channels:
 
     def add(self, event: dict[str, Any]) -> None:
         for choice in objects(event.get("choices")):
-            place = repr(choice.get("index"))
-            self._add_texts(choice.get("delta"), place)
-            for call in objects(member(choice, "delta", "tool_calls")):
+            place, delta = repr(choice.get("index")), choice.get("delta")
+            self._add_texts(delta, place)
+            for call in objects(member(delta, "tool_calls")):
                 index = f"{place} {call.get('index')!r}"
                 call_id = self._call_ids[index] = str(call.get("id") or self._call_ids.get(index))
                 self._add("name", call.get("function"), "name", index, call_id)
@@ -100,7 +100,7 @@ class _Channels:
                 self._add("prose", holder, key, place)
 
     def _add(self, kind: str, holder: Any, key: str, *place: str) -> None:
-        if isinstance(fragment := member(holder, key), str) and fragment:
+        if isinstance(holder, dict) and isinstance(holder.get(key), str) and holder[key]:
             self.slots[kind, key, *place].append((holder, key))
 
 

@@ -12,6 +12,7 @@ from itertools import accumulate
 from typing import Any
 
 from seekmend.saved.sanitize.stand_ins import StandIns
+from seekmend.saved.sanitize.vocabulary import JSON_WORDS, TAG_WORDS
 
 #: A stretch of the original, and what stands for it.
 Piece = tuple[str, str]
@@ -22,18 +23,6 @@ _JSON_TOKEN = re.compile(
     re.S,
 )
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
-_LITERALS = (
-    "true",
-    "false",
-    "null",
-    "NaN",
-    "Infinity",
-    "True",
-    "False",
-    "None",
-    "json",
-    "function",
-)
 
 _TAG = re.compile(
     r"</? ?(?:[｜|‖ ]{1,4}(?:DSML|tool▁|end▁)"
@@ -41,22 +30,6 @@ _TAG = re.compile(
     r"[^<>\r\n]*+>?"
 )
 _IN_TAG = re.compile(r"""(?<==)["'“”‘’](?P<value>[^"'“”‘’]*)|[^\s<>/=｜|‖▁"'“”‘’]+""")
-_TAG_WORDS = [
-    "DSML",
-    "calls",
-    "tool_calls",
-    "function_calls",
-    "invoke",
-    "parameter",
-    "name",
-    "string",
-    "think",
-    "begin",
-    "sep",
-    "end",
-    "of",
-    "sentence",
-]
 #: Everything but what decides whether markup is quoted: line breaks, indents, `>` and fences.
 _PROSE = re.compile(
     r"~{3,}|(?:[-+*]|[0-9][.)])(?= {1,4}(?:```|~~~))|(?P<words>[^\s`>](?:[^\r\n`]*[^\s`])?)"
@@ -116,11 +89,11 @@ class Texts:
     def name(self, text: str) -> Iterator[Piece]:
         yield text, self._stand_ins.name(text)
 
-    def prose(self, text: str) -> Iterator[Piece]:
+    def prose(self, text: str, *, is_system: bool = False) -> Iterator[Piece]:
         """One stand-in, unless there is markup: then its tags and their quoting survive."""
         tags = list(_TAG.finditer(text))
         if not tags:
-            yield text, self._stand_ins.prose(text)
+            yield text, (self._stand_ins.system_text if is_system else self._stand_ins.text)(text)
             return
         before, end = "", 0
         for tag in tags:
@@ -133,7 +106,7 @@ class Texts:
         if word := token["word"]:
             if _NUMBER.fullmatch(word):
                 return json.dumps(self._stand_ins.number(_number(word)))
-            return word if word in _LITERALS else self._stand_ins.name(word)
+            return word if word in JSON_WORDS else self._stand_ins.name(word)
         raw = token["string"]
         try:
             decoded, damage = json.loads(f'"{raw}"', strict=False), ""
@@ -154,7 +127,7 @@ class Texts:
         def replace(part: re.Match[str]) -> str:
             if (value := part["value"]) is not None:
                 return part[0] if value in ("true", "false") else part[0][0] + stand_in(value)
-            known = any(word.startswith(part[0]) for word in _TAG_WORDS)
+            known = any(word.startswith(part[0]) for word in TAG_WORDS)
             return part[0] if known else self._stand_ins.text(part[0])
 
         return _replacing(_IN_TAG, tag, replace)

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from seekmend import __version__
 from seekmend.core.errors import InputError
 from seekmend.core.profiles import OFFICIAL_URL
@@ -13,7 +15,7 @@ from seekmend.core.report import Located
 from seekmend.saved.contents import Exchange, Saved
 from seekmend.saved.dsh import read_events
 from seekmend.saved.entries import why_nothing
-from seekmend.saved.excerpts import Source
+from seekmend.saved.excerpts import Excerpt, Source
 from seekmend.saved.locator import DECODER, parsed
 from seekmend.saved.reading import parse
 from seekmend.saved.replies import check_replies
@@ -47,11 +49,18 @@ def differences(saved: Saved, cleaned: str) -> list[str]:
 
 
 def _codes(saved: Saved) -> Counter[str]:
+    if saved.form == "har":  # Following a finding back into a HAR's strings is slow.
+        saved = replace(saved, exchanges=list(map(_unplaced, saved.exchanges)))
     codes: Counter[str] = Counter()
     for check in _CHECKS:
         with suppress(InputError):  # the file has no part of that kind
             codes.update(finding.code for finding in check(saved, Settings())[0].findings)
     return codes
+
+
+def _unplaced(exchange: Exchange) -> Exchange:
+    request, reply = (part and Excerpt(part.text) for part in (exchange.request, exchange.reply))
+    return Exchange(request, reply, exchange.url)
 
 
 def _cleaned(saved: Saved, bodies: Bodies) -> str:

@@ -101,6 +101,8 @@ WORDS = _words(
     for step in _words("added delta done in_progress searching completed")
 }
 
+#: Keys that hold a system prompt.
+SYSTEM_KEYS = _words("system instructions")
 #: Keys that hold a message's parts, or what a tool returned.
 CONTENT_KEYS = _words("content output system")
 #: Words in an unknown type or address by which the rules tell media from a tool's own data.
@@ -131,3 +133,12 @@ SCHEMA_WORDS = _words(
 )
 #: The names under which models wrap a call's arguments.
 WRAPPER_KEYS = _words("arguments input")
+#: The bare words that survive in a call's arguments, whole or broken.
+JSON_WORDS = _words("true false null NaN Infinity True False None json function")
+#: The words that survive in a tag of leaked markup, also where the tag is cut inside one.
+TAG_WORDS = _words(
+    """
+    DSML calls tool_calls function_calls invoke parameter name string think begin sep end of
+    sentence
+    """
+)
