@@ -142,3 +142,18 @@ def test_accepted_recordings_raise_no_error():
         if each["status"] == 200 and each["request"] and each["host"] == "api.deepseek.com":
             assert seekmend.check(each["request"]).errors == [], each["id"]
             assert seekmend.check_stream(each["response"]).errors == [], each["id"]
+
+
+@pytest.mark.parametrize("limit", [[9], "many", {"a": 9}, None])
+def test_a_context_limit_passes_over_an_output_limit_that_is_no_number(limit):
+    request = HELLO | {"model": "other", "max_tokens": limit}
+    assert seekmend.check(request, context_limit=5, profile="relay").ok
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_stream_that_is_cut_inside_a_character_is_a_cut_stream(kind, encoding):
+    text = sse([chunk({"content": "Hi"})]).replace("data: [DONE]\n\n", "") + 'data: {"a": "'
+    report = seekmend.check_stream(kind(f"{text}中".encode(encoding)[:-1]))
+    assert report.errors
+    assert report == seekmend.check_stream(text)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from codecs import getincrementaldecoder
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,9 +28,9 @@ def read_bytes(name: str | Path) -> bytes:
 
 
 def decode(data: bytes, name: str | Path) -> str:
-    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    """Text from UTF-8, UTF-16 or UTF-32. A capture that is cut may end inside a character."""
     try:
-        return data.decode(json.detect_encoding(data), "surrogatepass")
+        return getincrementaldecoder(json.detect_encoding(data))("surrogatepass").decode(data)
     except UnicodeDecodeError as error:
         raise InputError(f"{name}: byte {error.start} is not UTF-8; save it as UTF-8") from None
 
@@ -39,10 +40,13 @@ def read_text(name: str | Path) -> str:
 
 
 def read_json(name: str | Path) -> Any:
+    text = read_text(name)
     try:
-        return json.loads(read_text(name))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{name}:{error.lineno}:{error.colno}: not JSON: {error.msg}") from None
+    except ValueError:  # Python refuses to convert thousands of digits.
+        raise InputError(f"{name}: a number in the JSON is too long") from None
     except RecursionError:
         raise InputError(f"{name}: the JSON is nested too deeply") from None
 

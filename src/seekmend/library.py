@@ -73,8 +73,9 @@ def check(
     report = examined.report
     if context_limit and examined.reading:
         key = examined.reading.request.dialect.max_tokens
-        limit = examined.reading.request.fields.get(key) or 0
-        if limit > context_limit and all(error.path != key for error in report.errors):
+        limit = examined.reading.request.fields.get(key)
+        is_over = isinstance(limit, int | float) and limit > context_limit
+        if is_over and all(error.path != key for error in report.errors):
             over = MAX_TOKENS_OVER.at(key, f"The output limit is above {context_limit} tokens.")
             report.findings.append(replace(over, hint="Lower it.", official_only=False))
     return report
@@ -145,7 +146,7 @@ def _plain(value: Any) -> Any:
 
 
 def _stream_text(stream: Any) -> str:
-    if isinstance(stream, str | bytes | Mapping) or hasattr(stream, "model_dump"):
+    if isinstance(stream, str | bytes | bytearray | Mapping) or hasattr(stream, "model_dump"):
         return _text(stream)
     parts = list(stream)
     # Lines from `iter_lines()` have lost their ends, and pieces from `iter_bytes()` have not.

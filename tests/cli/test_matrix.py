@@ -81,3 +81,18 @@ def test_all_is_the_kits_checks_and_whatever_else_was_tested(tmp_path):
         1,
         1,
     ]
+
+
+@pytest.mark.parametrize("flag", ["--out", "--markdown"])
+def test_a_report_is_never_replaced_by_its_matrix(tmp_path, flag):
+    report = saved(tmp_path / "r.json")
+    before = report.read_text()
+    assert seekmend("matrix", report, flag, report).returncode == 2
+    assert report.read_text() == before
+
+
+def test_a_number_of_thousands_of_digits_is_a_clear_error(tmp_path):
+    (report := tmp_path / "r.json").write_text("9" * 5000)
+    done = seekmend("matrix", report)
+    assert done.returncode == 2
+    assert done.stderr.endswith("a number in the JSON is too long\n")

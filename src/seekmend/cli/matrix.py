@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from seekmend.cli.output import note, save
+from seekmend.cli.output import note, refuse_overwriting, save
 from seekmend.probe.catalog import select_checks
 from seekmend.probe.matrix import build_matrix, collect_reports, failed_gates
 from seekmend.reports.matrix import matrix_markdown, print_matrix
@@ -43,6 +43,7 @@ def command(
     Example:
       seekmend matrix reports/ --require agent --fail-on-regression
     """
+    refuse_overwriting(names, [out, markdown])
     # The kit's reports hold only basic and agent, and must still be able to pass `all`.
     words = [word.strip().lower() for text in required for word in text.split(",")]
     chosen = select_checks("basic,agent" if word == "all" else word for word in words)

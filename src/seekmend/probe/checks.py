@@ -208,13 +208,13 @@ async def structured_output(session: Asker) -> Verdict:
     facts = {"json_object": has_mode, "json_schema": has_schema}
     if not has_mode:
         how = "is refused" if mode.refused else "is accepted, but the answer was no JSON object"
-        return Verdict("WARN", [f"JSON mode {how}."], False, facts=facts)
+        return _gap(f"JSON mode {how}.", **facts)
     if has_schema:
         return Verdict("PASS", facts=facts)
     if schema.refused:
         note = "JSON mode works, and json_schema is refused, as DeepSeek documents."
         return Verdict("PASS", [note], True, facts=facts)
-    return Verdict("WARN", ["json_schema is accepted, but not obeyed."], False, facts=facts)
+    return _gap("json_schema is accepted, but not obeyed.", **facts)
 
 
 async def cache_hits(session: Asker) -> Verdict:
