@@ -234,3 +234,9 @@ async def test_every_field_sent_is_one_that_deepseek_was_recorded_sending(dialec
 def test_the_pytest_plugin_loads_no_server():
     code = "import sys, seekmend.testing.fixtures; print({'aiohttp', 'msgspec'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("script", ["Done.", Reply("Done.")])
+def test_one_reply_or_one_model_needs_no_list(script):
+    with FakeDeepSeek(script, extra_models="mine") as fake:
+        assert chat(fake, model="mine").choices[0].message.content == "Done."

@@ -80,9 +80,9 @@ class Request(Struct):
         return self.parsed
 
 
-#: Replies in order, or a function of the request. A string is a reply's text, and None (or the
-#: end of the list) is the default reply.
-Script = Iterable[Reply | str | None] | Callable[[Request], Reply | str | None]
+#: One reply, replies in order, or a function of the request. A string is a reply's text, and None
+#: (or the end of the list) is the default reply.
+Script = Reply | Iterable[Reply | str | None] | Callable[[Request], Reply | str | None]
 
 
 def by_step(replies: Sequence[Reply | str]) -> Callable[[Request], Reply | str | None]:
@@ -115,7 +115,7 @@ def default_reply(request: Request) -> Reply:
     first, and a JSON object there is the arguments, unless a strict schema forbids it.
     """
     prompt = request.prompt
-    line = prompt.question.rstrip().rpartition("\n")[2]
+    line = _last_line(prompt)
     answered = any(message.role == "tool" for message in prompt.running_turn)
     if prompt.offered and (prompt.tool_choice == "required" or not answered):
         tools = named_tools(prompt) or prompt.offered[:1]
@@ -137,8 +137,12 @@ def default_reasoning(prompt: Prompt, reply: Reply) -> str:
 
 
 def named_tools(prompt: Prompt) -> list[Tool]:
-    words = set(re.findall(r"[\w-]+(?:::[\w-]+)?", prompt.question.rstrip().rpartition("\n")[2]))
+    words = set(re.findall(r"[\w-]+(?:::[\w-]+)?", _last_line(prompt)))
     return [tool for tool in prompt.offered if tool.name in words]
+
+
+def _last_line(prompt: Prompt) -> str:
+    return prompt.question.rstrip().rpartition("\n")[2]
 
 
 def _arguments(tool: Tool, line: str) -> Any:

@@ -59,7 +59,7 @@ class Service:
         #: Find missing reasoning by the call ids that were issued, as a warm DeepSeek does.
         self.recall = recall
         #: Names to serve besides DeepSeek's own.
-        self.extra_models = list(extra_models)
+        self.extra_models = [extra_models] if isinstance(extra_models, str) else list(extra_models)
         self.context_limit = context_limit
         self._cache = PrefixCache()
         self._reasoning_by_id: dict[str, str] = {}
@@ -70,7 +70,7 @@ class Service:
 
     @script.setter
     def script(self, script: Script) -> None:
-        self._script = script
+        self._script = script = [script] if isinstance(script, str | Reply) else script
         self._queue: Iterator[Reply | str | None] = iter(() if callable(script) else script)
 
     def respond(self, request: Request) -> Response:
