@@ -175,6 +175,76 @@ def test_an_ignored_parameter_gets_a_warning_and_no_edit(path, dialect, body):
     assert found.report.ok and found.mended == as_bytes(body)
 
 
+def between_questions(*history):
+    return [*HI, *history, *HI]
+
+
+def said(content, **fields):
+    return {"role": "assistant", "content": content, **fields}
+
+
+def called(**call):
+    return between_questions(said(None, tool_calls=[{"id": "a", **call}]), *step("chat")[1:])
+
+
+KEPT = "only-copy"
+KEPT_PARTS, KEPT_ARGUMENTS = [{"type": "text", "text": KEPT}], {"path": KEPT}
+KEPT_SCHEMA = SCHEMA | {"description": KEPT}
+USE = {"type": "tool_use", "id": "a", "name": "read", "arguments": json.dumps(KEPT_ARGUMENTS)}
+OUTPUT = {"type": "function_call_output", "call_id": "a", "content": KEPT}
+MISPLACED = [
+    chat([{"role": "user", "text": KEPT}]),
+    messages([{"role": "user", "parts": KEPT_PARTS}]),
+    chat(between_questions({"role": "model", "parts": [{"text": KEPT}]})),
+    chat([user([{"type": "text", "content": KEPT}])]),
+    responses([user([{"type": "input_text", "value": KEPT}])]),
+    responses([*HI, *step("responses")[:2], OUTPUT]),
+    chat(between_questions(OLD_CALL, {"role": "function", "result": KEPT})),
+    chat(called(name="read", parameters=KEPT_ARGUMENTS)),
+    chat(called(type="function", function={"name": "read", "args": KEPT_ARGUMENTS})),
+    chat(called(type="function", function={"name": "read"}, arguments=KEPT_ARGUMENTS)),
+    messages(between_questions(said([USE]), *step("messages")[1:])),
+    chat(tools=[{"name": "a", "schema": KEPT_SCHEMA}]),
+    messages(tools=[{"name": "a", "schema": KEPT_SCHEMA}]),
+    *(
+        chat(between_questions(said([thought])), tools=[tool_in("chat", "a")])
+        for thought in (
+            {"type": "thinking", "thinking": KEPT_PARTS},
+            {"type": "reasoning", "summary": [{"type": "summary_text", "text": KEPT}]},
+        )
+    ),
+]
+
+
+@pytest.mark.parametrize(("dialect", "body"), MISPLACED)
+def test_a_value_in_another_apis_place_reaches_the_model(dialect, body):
+    assert oracle.verdict(dialect, as_bytes(body))
+    mended = examined(dialect, body).mended
+    assert oracle.prompt(dialect, mended).count(KEPT) == 1
+    assert examined(dialect, mended).mended == mended
+
+
+@pytest.mark.parametrize("field", RELAY.reasoning_fields[:2])
+def test_a_message_that_holds_only_reasoning_is_kept(field):
+    found = examined(*chat(between_questions(said(None, **{field: KEPT}))), profile=RELAY)
+    assert json.loads(found.mended)["messages"][1] == said("", **{field: KEPT})
+
+
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [
+        ({}, None),
+        ({"type": None}, None),
+        ({"budget_tokens": 2000}, {"type": "enabled"}),
+        ({"type": None, "enabled": True}, {"type": "enabled"}),
+        ({"enabled": False, "budget_tokens": 2000}, {"type": "disabled"}),
+        ({"effort": "high"}, {"effort": "high"}),
+    ],
+)
+def test_thinking_is_switched_off_only_where_the_client_says_so(given, sent):
+    assert json.loads(examined(*chat(thinking=given)).mended).get("thinking") == sent
+
+
 def test_the_old_function_form_becomes_a_call_and_its_result():
     history = [*HI, OLD_CALL, {"role": "function", "name": "read", "content": "result"}]
     mended = examined(*chat(history)).mended

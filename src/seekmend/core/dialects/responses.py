@@ -15,10 +15,13 @@ from seekmend.core.dialects.base import (
     nested,
     objects_in,
 )
-from seekmend.core.wire import Json
+from seekmend.core.wire import Json, objects
 
 _CALLS = ("function_call", "custom_tool_call", "tool_search_call")
-_RESULTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
+_FUNCTION_OUTPUT = "function_call_output"
+_CUSTOM_OUTPUT = "custom_tool_call_output"
+_SEARCH_OUTPUT = "tool_search_output"
+_RESULTS = (_FUNCTION_OUTPUT, _CUSTOM_OUTPUT, _SEARCH_OUTPUT)
 _KINDS: dict[str, Role] = {
     **dict.fromkeys(_CALLS, "assistant"),
     **dict.fromkeys(_RESULTS, "result"),
@@ -28,6 +31,12 @@ _KINDS: dict[str, Role] = {
 }
 _OUTPUT_PARTS = ("input_text", "input_image", "input_file")
 _PARTS = (*_OUTPUT_PARTS, "output_text")
+
+
+def _is_resize_notice(item: Json) -> bool:
+    """Flash takes this notice as part of the result before it."""
+    parts = objects(item.get("content"))
+    return len(parts) == 1 and str(parts[0].get("text")).startswith("<image_resize_notice>")
 
 
 class Responses(Dialect):
@@ -62,12 +71,7 @@ class Responses(Dialect):
             return "assistant"
         if role == "user" or (pro and role == "developer"):
             return "user"
-        # Flash takes this notice as part of the result before it.
-        parts = objects_in(item.get("content")) if role == "developer" else []
-        notice = len(parts) == 1 and str(parts[0][1].get("text")).startswith(
-            "<image_resize_notice>"
-        )
-        return "other" if notice else "system"
+        return "other" if role == "developer" and _is_resize_notice(item) else "system"
 
     def has_role(self, item: Json) -> bool:
         return item.get("type") in (None, "message")
@@ -75,26 +79,27 @@ class Responses(Dialect):
     def contents(self, item: Json) -> Sequence[ContentPlace]:
         if self.has_role(item):
             return (ContentPlace("", item, "content", _PARTS),)
-        if item["type"] in _RESULTS[:2]:
-            return (ContentPlace("", item, "output", _OUTPUT_PARTS, item["type"] != _RESULTS[0]),)
+        if item["type"] in (_FUNCTION_OUTPUT, _CUSTOM_OUTPUT):
+            optional = item["type"] == _CUSTOM_OUTPUT
+            return (ContentPlace("", item, "output", _OUTPUT_PARTS, optional),)
         return ()
 
     def calls(self, item: Json) -> Sequence[CallPlace]:
         kind = item.get("type")
-        return (CallPlace("", item, item, kind != _CALLS[0]),) if kind in _CALLS else ()
+        return (CallPlace("", item, item, kind != "function_call"),) if kind in _CALLS else ()
 
     def results(self, item: Json) -> Sequence[Place]:
         return (Place("", item),) if item.get("type") in _RESULTS else ()
 
     def tool_mentions(self, item: Json) -> Sequence[Mention]:
-        found = objects_in(item.get("tools")) if item.get("type") == _RESULTS[2] else ()
+        found = objects_in(item.get("tools")) if item.get("type") == _SEARCH_OUTPUT else ()
         return [Mention(tool, tool, "name") for _, tool in found if tool.get("type") == "function"]
 
     def reasoning(self, item: Json, fields: tuple[str, ...]) -> str | None:
         if item.get("type") != "reasoning":
             return None
-        parts = objects_in(item.get("content"))
-        return "\n".join(str(nested(part, ("text",)) or "") for _, part in parts) or None
+        parts = objects(item.get("content"))
+        return "\n".join(str(part.get("text") or "") for part in parts) or None
 
     def set_reasoning(self, item: Json, text: str, tag: str, fields: tuple[str, ...]) -> None:
         if tag:
@@ -109,7 +114,8 @@ class Responses(Dialect):
         return {"type": "input_image", "image_url": url}
 
     def result(self, call_id: str | None, content: Any, custom: bool = False) -> Json:
-        return {"type": _RESULTS[custom], "call_id": call_id, "output": content}
+        kind = _CUSTOM_OUTPUT if custom else _FUNCTION_OUTPUT
+        return {"type": kind, "call_id": call_id, "output": content}
 
     def functions(self, tool: Json) -> Sequence[FunctionPlace] | None:
         kind = tool.get("type")

@@ -7,6 +7,7 @@ import msgspec
 from seekmend.core.dialects.base import CallPlace
 from seekmend.core.findings import Code
 from seekmend.core.request.audit import Item
+from seekmend.core.rules.misplaced import ARGUMENT_KEYS, key_in_use
 from seekmend.core.wire import as_text, canonical, decode
 
 CALLS_EMPTY = Code(
@@ -80,7 +81,7 @@ ARGUMENTS_MISSING = Code(
     "client",
     "The call has no arguments field.",
     "Some clients write nothing or `null` for a past call without arguments. It gets an empty "
-    "object, which says the same.",
+    "object, which says the same. Arguments under another key, such as `args`, are moved.",
     "Send `{}` for a call without arguments.",
     (r"missing field `(arguments|input)`",),
 )
@@ -150,8 +151,8 @@ def _keeps(item: Item, path: str, call: Any) -> bool:
     elif "name" not in call:
         item.report(FUNCTION_MISSING, path)
     elif item.mends(FUNCTION_MISSING, path, "moved the name and arguments under it"):
-        found = [call.pop(key) for key in ("arguments", "args", "input") if key in call]
-        function = {"name": call.pop("name"), "arguments": as_text(found[0] if found else {})}
+        key = key_in_use(call, ARGUMENT_KEYS)
+        function = {"name": call.pop("name"), "arguments": as_text(call.pop(key) if key else {})}
         call.update(item.dialect.tool(function))
     return True
 
@@ -165,13 +166,26 @@ def check_calls(item: Item) -> None:
             _check_arguments(item, call)
 
 
+def _supply_arguments(item: Item, call: CallPlace, path: str) -> None:
+    holder = call.function if key_in_use(call.function, ARGUMENT_KEYS) else call.node
+    key = key_in_use(holder, ARGUMENT_KEYS)
+    mend = f"moved them from `{key}`" if key else "set an empty object"
+    if not item.mends(ARGUMENTS_MISSING, path, mend):
+        return
+    arguments = holder.pop(key) if key else {}
+    if item.dialect.arguments_are_text:
+        arguments = as_text(arguments)
+    elif isinstance(arguments, str) and canonical(arguments):
+        arguments = decode(arguments)
+    call.function[item.dialect.arguments] = arguments
+
+
 def _check_arguments(item: Item, call: CallPlace) -> None:
     key, are_text = item.dialect.arguments, item.dialect.arguments_are_text
     path = f"{call.path}{'' if call.function is call.node else '.function'}.{key}"
     arguments = call.function.get(key)
     if key not in call.function or (arguments is None and are_text):
-        if item.mends(ARGUMENTS_MISSING, path, "set an empty object"):
-            call.function[key] = "{}" if are_text else {}
+        _supply_arguments(item, call, path)
     elif not are_text:
         if not isinstance(arguments, dict):
             item.report(ARGUMENTS_NOT_OBJECT, path)

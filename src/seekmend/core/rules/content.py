@@ -9,6 +9,7 @@ from seekmend.core.findings import Code
 from seekmend.core.request.audit import Item
 from seekmend.core.request.view import Request
 from seekmend.core.rules.images import check_media, image_url
+from seekmend.core.rules.misplaced import CONTENT_KEYS, key_in_use
 from seekmend.core.wire import Json, as_text
 
 CONTENT_INVALID = Code(
@@ -17,7 +18,8 @@ CONTENT_INVALID = Code(
     "client",
     "The content is neither a string nor a list of parts.",
     "Clients often put a tool's return value into `content` as it is: an object, a number or "
-    "`null`. It is written out as JSON text, and `null` as an empty string, so nothing is lost.",
+    "`null`. It is written out as JSON text, and `null` as an empty string, so nothing is lost. "
+    "Content that stands under another key, such as `text` or `parts`, is moved.",
     "Turn the value into a string before it goes into the history.",
     (r"(content|output) should be a string or a list", r"missing field `(content|output)`"),
 )
@@ -50,12 +52,31 @@ PART_UNSUPPORTED = Code(
 )
 
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
+_THOUGHTS = ("thinking", "reasoning")
+_THOUGHT_KEYS = (*_THOUGHTS, "text", "content", "summary")
 _REMOVED: Json = {}
 
 
 def check_content(item: Item) -> None:
-    for place in item.dialect.contents(item.value):
+    places = item.dialect.contents(item.value)
+    if places and _lacks_content(places[0]) and _moves_content(item, places[0]):
+        places = item.dialect.contents(item.value)
+    for place in places:
         _check_place(item, place)
+
+
+def _lacks_content(place: ContentPlace) -> bool:
+    """An assistant may go without, but only beside its calls."""
+    is_husk = place.node.get("role") == "assistant" and place.node.get("tool_calls") is None
+    return place.node.get(place.key) is None and (is_husk or not place.optional)
+
+
+def _moves_content(item: Item, place: ContentPlace) -> bool:
+    key, path = key_in_use(place.node, CONTENT_KEYS), f"{place.path}.{place.key}"
+    if not (key and item.mends(CONTENT_INVALID, path, f"moved it from `{key}`")):
+        return False
+    place.node[place.key] = place.node.pop(key)
+    return True
 
 
 def check_system(request: Request) -> None:
@@ -88,18 +109,18 @@ def _check_place(item: Item, place: ContentPlace) -> None:
 
 
 def _checked_part(item: Item, place: ContentPlace, path: str, part: Any) -> Any:
-    kind, role = nested(part, ("type",)), str(place.node.get("role"))
+    kind, role = nested(part, ("type",)), str(place.node.get("role", "tool"))  # results have none
     text = part.get(_TEXT_KEYS[kind]) if isinstance(kind, str) and kind in _TEXT_KEYS else None
     if kind in place.part_types:
         if kind not in _TEXT_KEYS:
             return check_media(item, path, part)
         if not isinstance(text, str) and item.mends(CONTENT_INVALID, path, "wrote it as text"):
-            return part | {"text": "" if text is None else as_text(text)}
+            key = key_in_use(part, ("text", *CONTENT_KEYS))
+            part["text"] = as_text(part.pop(key)) if key else ""
         return part
     if part is None:
         return _REMOVED if item.mends(CONTENT_INVALID, path, "removed the null") else part
-    is_result = role in ("tool", "None")
-    if not isinstance(kind, str) or (is_result and text is None and _is_data(part)):
+    if not isinstance(kind, str) or (role == "tool" and text is None and _is_data(part)):
         bare = part["text"] if isinstance(part, dict) and list(part) == ["text"] else part
         mended = item.mends(CONTENT_INVALID, path, "made it a text part", "This is not a part.")
         return item.dialect.text(as_text(bare), role) if mended else part
@@ -112,7 +133,8 @@ def _checked_part(item: Item, place: ContentPlace, path: str, part: Any) -> Any:
     if role == "assistant" and (mend := _leftover(item, part)):
         if not item.mends(PART_FOREIGN, path, mend):
             return part
-        _keep_thought(item, part)
+        if kind in _THOUGHTS:
+            _keep_thought(item, part)
         return _REMOVED
     item.report(PART_UNSUPPORTED, path)
     return part
@@ -129,7 +151,7 @@ def _leftover(item: Item, part: Json) -> str:
         return "removed the sealed reasoning"
     if item.dialect.name != "chat":
         return ""
-    if part["type"] in ("thinking", "reasoning"):
+    if part["type"] in _THOUGHTS:
         return "moved it to `reasoning_content`"
     called = [call.get("id") for _, call in objects_in(item.value.get("tool_calls"))]
     copied = part["type"] in ("tool_use", "tool_call") and part.get("id") in called
@@ -137,7 +159,9 @@ def _leftover(item: Item, part: Json) -> str:
 
 
 def _keep_thought(item: Item, part: Json) -> None:
-    text = part.get("thinking") or part.get("reasoning") or part.get("text")
+    thought = next((part[key] for key in _THOUGHT_KEYS if part.get(key)), "")
+    pieces = thought if isinstance(thought, list) else [thought]  # Mistral and OpenAI nest parts
+    text = "\n".join(as_text(nested(piece, ("text",)) or piece) for piece in pieces)
     earlier = item.value.get("reasoning_content")
-    if isinstance(text, str) and text not in as_text(earlier or ""):
+    if text not in as_text(earlier or ""):
         item.value["reasoning_content"] = f"{earlier}\n\n{text}" if earlier else text

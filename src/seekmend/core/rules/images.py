@@ -126,7 +126,7 @@ def _loads(url: str) -> bool:
 
 
 def check_image_count(request: Request) -> None:
-    count = sum([entry.images for entry in request.notable])
+    count = sum(entry.images for entry in request.notable)
     if count > MAX_IMAGES:
         message = f"The request has {count} images; DeepSeek takes {MAX_IMAGES}."
         request.report(IMAGE_INVALID, request.dialect.history, message)

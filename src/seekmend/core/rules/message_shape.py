@@ -97,10 +97,10 @@ def check_husk(item: Item) -> None:
     if not empty or value.get("role") == "system":
         return
     said = value.get("refusal")
-    if not is_assistant or said or value.get("reasoning_content") or value.get("prefix"):
-        if item.mends(
-            MESSAGE_EMPTY, "", "gave it its refusal as text" if said else "set empty text"
-        ):
+    thought = any(value.get(field) for field in item.setting.profile.reasoning_fields)
+    if not is_assistant or said or thought or value.get("prefix"):
+        mend = "gave it its refusal as text" if said else "set empty text"
+        if item.mends(MESSAGE_EMPTY, "", mend):
             value["content"] = as_text(said or "")
     elif item.mends(MESSAGE_EMPTY, "", "removed the message"):
         value.clear()

@@ -4,6 +4,7 @@ from typing import Any
 
 from seekmend.core.findings import Code
 from seekmend.core.request.audit import Audit, Item
+from seekmend.core.rules.misplaced import CONTENT_KEYS, key_in_use
 
 MESSAGE_NOT_OBJECT = Code(
     "MESSAGE_NOT_OBJECT",
@@ -63,5 +64,6 @@ def check_role(item: Item) -> None:
     elif meant not in ("tool", "function"):
         item.report(code, ".role")
     elif item.mends(code, ".role", "made it a tool result"):
-        result = dialect.result(value.get("tool_call_id"), value.get("content"))
+        key = key_in_use(value, CONTENT_KEYS)
+        result = dialect.result(value.get("tool_call_id"), value[key] if key else None)
         item.value = dialect.result_items([result])[0]

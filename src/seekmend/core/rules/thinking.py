@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from seekmend.core.dialects.base import nested
 from seekmend.core.findings import Code
 from seekmend.core.request.view import Request
+from seekmend.core.rules.misplaced import key_in_use
 
 VALUE_INVALID = Code(
     "THINKING_VALUE_INVALID",
@@ -45,21 +47,43 @@ _OFF = ("false", "off", "disable", "disabled", "none")
 
 
 def check_thinking(request: Request) -> None:
-    switch = request.fields.get("thinking") if request.dialect.has_thinking_switch else None
-    if switch is not None and not (isinstance(switch, dict) and switch.get("type") in _SWITCH):
-        word = _word(switch.get("type", switch.get("enabled")) if type(switch) is dict else switch)
-        if word not in _ON + _OFF:
-            request.report(VALUE_INVALID, "thinking")
-        elif request.mends(VALUE_INVALID, "thinking", "rewrote it in DeepSeek's form"):
-            request.switch_thinking(on=word in _ON)
+    if request.dialect.has_thinking_switch:
+        _check_switch(request)
+    _check_effort(request)
+
+
+def _check_switch(request: Request) -> None:
+    switch = request.fields.get("thinking")
+    if switch is None or nested(switch, ("type",)) in _SWITCH:
+        return
+    if isinstance(switch, dict) and all(value is None for value in switch.values()):
+        if request.mends(VALUE_INVALID, "thinking", "left the default"):
+            request.set(["thinking"], None)
+    elif (word := _switch_word(switch)) not in _ON + _OFF:
+        request.report(VALUE_INVALID, "thinking")
+    elif request.mends(VALUE_INVALID, "thinking", "rewrote it in DeepSeek's form"):
+        request.switch_thinking(on=word in _ON)
+
+
+def _switch_word(switch: Any) -> str:
+    if not isinstance(switch, dict):
+        return _word(switch)
+    if key := key_in_use(switch, ("type", "enabled")):
+        return _word(switch[key])
+    budget = switch.get("budget_tokens")
+    return "on" if type(budget) is int and budget > 0 else ""
+
+
+def _check_effort(request: Request) -> None:
     effort = request.effort
-    if effort is not None and effort not in EFFORTS:
-        word, path = _word(effort), ".".join(request.dialect.effort)
-        meant = word if word in EFFORTS else "none" if word in _OFF else None
-        if not meant and word and word not in _ON:
-            request.report(VALUE_INVALID, path)
-        elif request.mends(VALUE_INVALID, path, f"set `{meant}`" if meant else "left the default"):
-            request.set(request.dialect.effort, meant)
+    if effort is None or effort in EFFORTS:
+        return
+    word, path = _word(effort), ".".join(request.dialect.effort)
+    meant = word if word in EFFORTS else "none" if word in _OFF else None
+    if not meant and word and word not in _ON:
+        request.report(VALUE_INVALID, path)
+    elif request.mends(VALUE_INVALID, path, f"set `{meant}`" if meant else "left the default"):
+        request.set(request.dialect.effort, meant)
 
 
 def _word(value: Any) -> str:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from seekmend.core.errors import InputError
 from seekmend.core.findings import Code, Finding
 from seekmend.core.request.tools import Function, ToolList
+from seekmend.core.rules.misplaced import SCHEMA_KEYS, key_in_use
 from seekmend.core.schema.lint import lint_strict
 from seekmend.core.schema.loose import mend_schema
 from seekmend.core.schema.routes import IGNORED, MIXED
@@ -87,7 +88,8 @@ def _check_loosely(tools: ToolList, function: Function) -> None:
             PARAMETERS_MISSING, function.path, "gave it one", subject=function.name
         ):
             return
-        node[key] = node.pop("parameters", node.pop("inputSchema", None)) or {"type": "object"}
+        other = key_in_use(node, SCHEMA_KEYS)
+        node[key] = (other and node.pop(other)) or {"type": "object"}
     node[key], findings = mend_schema(
         node[key], _schema_path(tools, function), ignore=tools.setting.off
     )

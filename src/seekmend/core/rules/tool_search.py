@@ -8,7 +8,6 @@ from seekmend.core.request.tools import ToolList
 from seekmend.core.request.view import Request
 from seekmend.core.rules.tool_names import NAME_DUPLICATE
 from seekmend.core.schema.loose import mend_schema
-from seekmend.core.wire import Json
 
 REFERENCE_UNKNOWN = Code(
     "TOOL_REFERENCE_UNKNOWN",
@@ -46,7 +45,7 @@ def check_deferred(tools: ToolList) -> None:
 
 def check_found_tools(item: Item) -> None:
     """Responses declares what a search found inside the history. Pro passes over it."""
-    if not _holds_found_tools(item.value) or item.setting.pro:
+    if item.value.get("type") != "tool_search_output" or item.setting.pro:
         return
     for index, tool in objects_in(item.value.get("tools")):
         for place in item.dialect.functions(tool) or ():
@@ -56,10 +55,6 @@ def check_found_tools(item: Item) -> None:
             )
             if item.adopt(findings):
                 place.node["parameters"] = schema
-
-
-def _holds_found_tools(item: Json) -> bool:
-    return item.get("type") == "tool_search_output"
 
 
 def check_mentions(request: Request) -> None:

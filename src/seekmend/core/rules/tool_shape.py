@@ -7,6 +7,7 @@ from seekmend.core.dialects.base import FunctionPlace
 from seekmend.core.findings import Code
 from seekmend.core.request.tools import Function, ToolList
 from seekmend.core.rules.field_types import as_string
+from seekmend.core.rules.misplaced import SCHEMA_KEYS
 from seekmend.core.rules.optional_fields import check_options
 from seekmend.core.wire import Json
 
@@ -70,7 +71,6 @@ TOO_MANY = Code(
     "If the request is refused, switch off MCP servers that the task does not need.",
 )
 
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 _FUNCTION_KEYS = ("name", "description", "strict", "defer_loading")
 
 
@@ -115,7 +115,7 @@ def _make_list(tools: ToolList) -> bool:
 def _rewritten(tools: ToolList, path: str, tool: Json) -> Json:
     dialect = tools.dialect
     inner = tool["function"] if isinstance(tool.get("function"), dict) else tool
-    schemas = [inner[key] for key in _SCHEMA_KEYS if key in inner]
+    schemas = [inner[key] for key in SCHEMA_KEYS if key in inner]
     kind = tool.get("type")
     if "name" not in inner or not (kind in (None, "function") or (kind == "custom" and schemas)):
         tools.report(CUSTOM_UNSUPPORTED if kind == "custom" else FUNCTION_SHAPE, path)
