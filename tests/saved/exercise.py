@@ -3,14 +3,21 @@
 import io
 import json
 from contextlib import suppress
+from pathlib import PurePosixPath
 
 from seekmend.core.catalog import CODES
 from seekmend.core.errors import InputError
 from seekmend.files import decode
+from seekmend.project import scan, walk
+from seekmend.reports.diagnosis import diagnosis_text, usage_of
 from seekmend.reports.json import render_json
+from seekmend.reports.ledger import Ledger, load_prices
 from seekmend.reports.sarif import render_sarif
 from seekmend.reports.text import render_text
+from seekmend.saved.comparison import compare, side_of
 from seekmend.saved.excerpts import Source
+from seekmend.saved.logs import Log
+from seekmend.saved.logs.diagnosis import Diagnosis
 from seekmend.saved.reading import parse
 from seekmend.saved.replies import answered_in, check_replies
 from seekmend.saved.requests import check_requests, mend_requests
@@ -30,6 +37,9 @@ SEEDS = [
     samples.sse([samples.chunk({"content": samples.LEAK}, "stop")]),
     samples.dsh(samples.dsh_says(samples.DSH_CALL), samples.DSH_RESULT, reason={"kind": "error"}),
     KIT_LOG,
+    (ROOT / "tests/saved/logs/format-1.jsonl").read_text(encoding="utf-8"),
+    json.dumps({"type": "request", **RICH["chat"]}) + '\n{"type": "response", "status": 400}',
+    'OPENAI_BASE_URL="https://me:pw@api.deepseek.com/v1?key=a"\nAPI_KEY=sk-a\nM=deepseek-chat',
 ]
 
 
@@ -60,11 +70,31 @@ def sanitized(text):
     return copy, differences(saved, copy)
 
 
-def exercise(data):
-    """Raises nothing, whatever the bytes."""
+def compared(text):
+    saved = parse(Source("f", text))
+    return compare(side_of(saved, Settings(), 1), side_of(saved, Settings(), None))
+
+
+def diagnosed(path):
+    log, ledger = Log(path), Ledger(load_prices(None))
+    diagnosis = Diagnosis(log)
+    for step in log.steps():
+        diagnosis.add(step)
+        ledger.add(step.event)
+    report = diagnosis.report(fail_on_warn=False) | {"usage": usage_of(ledger)}
+    return diagnosis_text(report, ledger)
+
+
+def exercise(data, path):
+    """Raises nothing, whatever the bytes. A log is read from disk, so they go to `path`."""
+    path.write_bytes(data)
+    with suppress(InputError):
+        diagnosed(path)
     for step in (
         reports,
         sanitized,
+        compared,
+        lambda text: scan.scan(walk.Source(PurePosixPath(".env"), text)),
         lambda text: mend_requests(parse(Source("f", text)), Settings(), None),
         lambda text: answered_in(parse(Source("f", text))),
     ):
