@@ -13,5 +13,5 @@ def check(data):
 
 
 if __name__ == "__main__":
-    atheris.Setup([sys.argv[0], "-max_len=32", "-len_control=0", *sys.argv[1:]], check)
+    atheris.Setup([sys.argv[0], "-max_len=48", "-len_control=0", *sys.argv[1:]], check)
     atheris.Fuzz()

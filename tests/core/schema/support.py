@@ -11,13 +11,15 @@ REAL = [case["schema"] for case in cases("schemas")]
 KEYWORDS = """type required properties items additionalProperties enum const default description
     title minimum exclusiveMinimum exclusiveMaximum multipleOf minLength maxItems uniqueItems
     pattern format anyOf oneOf allOf not prefixItems additionalItems $ref $schema $id $defs $def
-    examples patternProperties propertyNames dependencies nullable""".split()  # noqa: SIM905
+    examples patternProperties propertyNames dependencies nullable discriminator if then
+    unevaluatedProperties contentSchema example""".split()  # noqa: SIM905
 VALUES = [
     *(None, True, False, 0, -1, 2, 1.5, 2.0, 2**63, "", "3", "true", "words", [], {}, ["a", "a"]),
     *("STRING", "int", "dict", "object", "array", "string", "integer", ["string", "null"], "uri"),
     *(["object", "null"], [None], [1], [{}], [{"type": "int"}, True], {"type": "Float"}),
     *({"a": None}, {"a": "string"}, {"a": {"type": "string"}}, {r"[\w-.]": {}}, "[", r"[^\0]"),
     *("#", "#/$defs/Address", "#/definitions/Address", "#/nowhere", "other.json", "#/a b"),
+    *("string[]", "a, b", {"propertyName": "type"}, {"type": "object", "required": ["a"]}),
     "http://json-schema.org/draft-04/schema#",
     "http://json-schema.org/draft-07/schema#",
     "https://json-schema.org/draft/2019-09/schema",

@@ -77,6 +77,68 @@ def test_absent_and_null_stay_apart_unless_null_is_the_default():
     assert [c.path for c in compiled.changes if c.kind == "ambiguous"] == ["$.properties.same"]
 
 
+def animal(kind):
+    tag = STRING | {"const": kind, "default": kind}
+    name = {"anyOf": [STRING, NULL], "default": None}
+    return {"type": "object", "properties": {"kind": tag, "name": name}}
+
+
+def test_the_tag_of_a_discriminated_union_cannot_be_left_out():
+    union = {"oneOf": [animal("cat"), animal("dog")], "discriminator": {"propertyName": "kind"}}
+    compiled = compiled_and_checked(tool_of(a=union))
+    assert violations(compiled.schema, {"a": {"kind": None, "name": None}})
+    assert compiled.encode({"a": {"kind": "dog"}}) == {"a": {"kind": "dog", "name": None}}
+
+
+def test_a_null_that_is_the_default_does_not_hide_which_choice_is_meant():
+    compiled = compiled_and_checked(tool_of(a={"anyOf": [animal("cat"), animal("dog")]}))
+    assert not violations(compiled.schema, compiled.encode({"a": {"kind": "dog", "name": None}}))
+
+
+@pytest.mark.parametrize(
+    ("node", "value", "sentence"),
+    [
+        (MAP | {"propertyNames": INTEGER | {"enum": [1, 2]}}, {"1": 5}, "one of [1, 2]"),
+        ({"type": "array", "items": STRING, "enum": ["x"]}, ["x"], "one of ["),
+        (INTEGER | {"enum": ["1", "2"]}, 1, "one of ["),
+        (STRING | {"enum": []}, "x", "string"),
+        ({"allOf": [INTEGER, STRING]}, "x", "of the type integer"),
+    ],
+)
+def test_a_value_whose_schema_contradicts_itself_can_still_be_given(node, value, sentence):
+    compiled = compiled_and_checked(tool_of(a=node))
+    written = compiled.encode({"a": value})
+    assert not violations(compiled.schema, written)
+    assert compiled.restore(written).value == {"a": value}
+    assert sentence in json.dumps(compiled.schema)
+
+
+@pytest.mark.parametrize(
+    ("node", "description"),
+    [
+        (INTEGER | {"format": "unix-time"}, "Must be in the format unix-time."),
+        (INTEGER | {"format": "int64"}, None),
+        (INTEGER | {"example": 0}, "Example: 0."),
+        (STRING | {"contentSchema": INTEGER}, 'Must hold content that fits {"type": "integer"}.'),
+    ],
+)
+def test_what_tells_the_model_something_is_described(node, description):
+    compiled = compiled_and_checked(tool_of(a=node))
+    assert compiled.schema["properties"]["a"].get("description") == description
+
+
+def test_true_is_not_taken_for_one():
+    compiled = compiled_and_checked(tool_of(a={"enum": [[1], [True]]}))
+    assert compiled.encode({"a": [True]}) == {"a": "[true]"}
+    both = compiled_and_checked(tool_of(a={"enum": [True, 1.0, 2], "const": 1}))
+    assert both.schema["properties"]["a"] == {"type": "number", "const": 1}
+
+
+def test_a_reference_with_the_wrong_container_is_followed():
+    schema = tool_of(a={"$ref": "#/components/schemas/Name"}) | {"$defs": {"Name": STRING}}
+    assert compiled_and_checked(schema).schema["properties"] == {"a": STRING}
+
+
 def test_a_root_union_goes_under_one_property():
     compiled = compiled_and_checked({"oneOf": [tool_of(a=STRING), tool_of(b=MAP)]})
     assert compiled.encode({"b": {}}) == {"value": {"b": []}}
@@ -144,6 +206,7 @@ def test_shared_definitions_are_not_multiplied():
         (tool_of(a=ref(0)), r"\$\.properties\.a\.\$ref: .* points to no schema"),
         (tool_of(a=ref(0)) | {"$defs": {"d0": {"anyOf": [ref(0), STRING]}}}, "refers to itself"),
         (tool_of(a={"allOf": [{"anyOf": [STRING, INTEGER]}] * 40}), "more than 1,000 choices"),
+        ({"type": "object", "city": STRING}, r"\$\.city: .* under properties"),
         (tool_of(a={"properties": 5}), r"\$\.properties\.a\.properties: "),
     ],
 )

@@ -40,6 +40,14 @@ def mended(schema):
         ({"pattern": "["}, {"description": "Must match the regular expression ["}),
         ({"$ref": "other.json"}, {"description": "Defined by other.json"}),
         ("string", STRING),
+        ({"type": "string[]"}, {"type": "array", "items": STRING}),
+        ({"enum": '["x"]'}, {"enum": ["x"]}),
+        ({"enum": "x, y"}, {"description": 'enum: "x, y"'}),
+        ({"required": "x, y"}, {"description": 'required: "x, y"'}),
+        (tool_of(x=STRING) | {"required": "x"}, tool_of(x=STRING)),
+        ({"properties": {"x": STRING, "type": "object", "required": ["x"]}}, tool_of(x=STRING)),
+        ({"properties": tool_of(x=STRING)}, tool_of(x=STRING)),
+        ({"properties": {"type": "string"}}, {"properties": {"type": STRING}}),
     ],
 )
 def test_one_keyword_is_mended(given, wanted):

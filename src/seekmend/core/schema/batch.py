@@ -75,9 +75,9 @@ def restore_call(tools: list[Tool], given: Any, name: str | None) -> Restored:
     """Restore arguments given as an object, as JSON text, or inside a tool call of any dialect."""
     by_name = {tool.name: tool for tool in tools if tool.name}
     call = given.get("function", given) if isinstance(given, dict) else None
-    if isinstance(call, dict) and isinstance(call.get("name"), str) and call["name"] in by_name:
-        for key in call.keys() & {"arguments", "input"}:
-            given, name = call[key], name or call["name"]
+    is_call = isinstance(call, dict) and call.keys() & {"arguments", "input"}
+    if call and is_call and call.get("name") in list(by_name):
+        given, name = call.get("arguments", call.get("input")), name or call["name"]
     if name not in by_name and (name or len(tools) > 1):
         raise InputError(f"name one of the tools with --tool: {', '.join(by_name) or 'none named'}")
     if isinstance(given, str):

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from seekmend.core.schema.walk import DEFINITIONS, HOLDS_NAMED, Steps, as_text
+from seekmend.core.schema.walk import DEFINITIONS, HOLDS_NAMED, Steps, as_json
 
 ChangeKind = Literal[
     "constraint",  # moved into the description, and checked on the way back
@@ -34,12 +34,15 @@ RULES = {
     "format": "must be in the format {}",
     "contentEncoding": "must be encoded as {}",
     "contentMediaType": "must hold content of the type {}",
+    "contentSchema": "must hold content that fits {}",
     "minimum": "must be at least {}",
     "maximum": "must be at most {}",
     "exclusiveMinimum": "must be greater than {}",
     "exclusiveMaximum": "must be less than {}",
     "multipleOf": "must be a multiple of {}",
     "const": "must be {}",
+    "enum": "must be one of {}",
+    "type": "must be of the type {}",
     "minItems": "must have at least {} item(s)",
     "maxItems": "must have at most {} item(s)",
     "uniqueItems": "must not repeat an item",
@@ -67,7 +70,7 @@ def rule(keyword: str, value: Any) -> str:
     return (
         RULES[keyword]
         .replace("(s)", "" if value == 1 else "s")
-        .format(value if plain else as_text(value))
+        .format(value if plain else as_json(value))
     )
 
 

@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 from seekmend.core.schema.references import REFERENCE_KEYWORDS
-from seekmend.core.schema.shapes import kind_of
+from seekmend.core.schema.shapes import identity, kind_of
 from seekmend.core.schema.source import UNIONS, Choice, Source
 from seekmend.core.schema.subset import CONSTRAINTS
-from seekmend.core.schema.walk import Place, as_text, children, walk
+from seekmend.core.schema.walk import Place, as_json, children, walk
+from seekmend.core.wire import objects
 
 ALL_TYPES = ("string", "number", "boolean", "object", "array", "null")
 IMPLIED_TYPES = {
@@ -47,7 +48,16 @@ def values_of(choice: Choice) -> list[Any] | None:
     """The only values that the choice allows, where it lists them."""
     lists = [place.node["enum"] for place in choice if isinstance(place.node.get("enum"), list)]
     lists += [[place.node["const"]] for place in choice if "const" in place.node]
-    return [v for v in lists[0] if all(v in other for other in lists[1:])] if lists else None
+    if len(lists) < 2:
+        return lists[0] if lists else None
+    shared = set.intersection(*(set(map(identity, values)) for values in lists))
+    return [value for value in lists[0] if identity(value) in shared]
+
+
+def tag_names(choice: Choice) -> list[str]:
+    """The properties by which the tool tells a union's choices apart, as OpenAPI marks them."""
+    marks = [place.node.get("discriminator") for place in choice]
+    return [name for mark in objects(marks) if isinstance(name := mark.get("propertyName"), str)]
 
 
 def first_of(choice: Choice, *keywords: str) -> Choice:
@@ -88,6 +98,6 @@ def may_overlap(source: Source, place: Place) -> bool:
         for choice in source.choices((branch,)):
             fields = [p for part in choice for p in children(part, ("properties",))]
             tags = [values_of((p,)) for p in fields if isinstance(p.node, dict)]
-            constants = as_text([values_of(choice), *filter(None, tags)])
+            constants = as_json([values_of(choice), *filter(None, tags)])
             marks += [(kind.replace("integer", "number"), constants) for kind in types_of(choice)]
     return len(set(marks)) < len(marks)

@@ -19,7 +19,7 @@ from seekmend.core.schema.shapes import Slot
 from seekmend.core.schema.source import Source
 from seekmend.core.schema.unions import separate, unused_name
 from seekmend.core.schema.validate import Checker, Violation
-from seekmend.core.schema.walk import Node, as_text, check_size
+from seekmend.core.schema.walk import Node, as_json, check_size
 
 
 class Restored(Struct, frozen=True):
@@ -92,7 +92,7 @@ def compile_schema(schema: Any) -> Compiled:
         raise InputError("$: a tool's schema must be a JSON object")
     check_size(schema, "$")
     try:
-        as_text(schema).encode()
+        as_json(schema).encode()
     except (TypeError, ValueError) as error:
         raise InputError(f"$: the schema is not JSON: {error}") from None
     return Compiled(schema)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +15,7 @@ from seekmend.core.schema.walk import (
     Node,
     Place,
     add_description,
-    as_text,
+    as_json,
 )
 
 TYPE_SPELLINGS = {
@@ -27,6 +28,7 @@ TYPE_SPELLINGS = {
     "null": "none nonetype nil",
 }
 TYPES = {word: name for name, words in TYPE_SPELLINGS.items() for word in (name, *words.split())}
+LIST_TYPE = re.compile(r"\w+(\[\]){1,9}")
 BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
 LABELS = frozenset({"$id", "id", "$anchor", "$dynamicAnchor", "$schema", "$comment", "$vocabulary"})
 
@@ -60,9 +62,9 @@ def mend_keyword(place: Place, keyword: str, draft: str) -> str:
     if value is None:
         del node[keyword]
         return "removed the null"
-    if mend := _mend_older_draft(place, keyword, draft):
+    if mend := _mend_with_neighbours(place, keyword, draft):
         return mend
-    for equal in _equals(keyword, value):
+    for equal in _equals(node, keyword):
         if is_valid({keyword: equal}, keyword, draft):
             node[keyword] = equal
             return "wrote the same value as JSON Schema spells it"
@@ -71,7 +73,7 @@ def mend_keyword(place: Place, keyword: str, draft: str) -> str:
     del node[keyword]
     if keyword in LABELS or value in ([], {}, "") or _says_nothing(keyword, value):
         return "removed it"
-    add_description(node, f"{keyword}: {as_text(value)}")
+    add_description(node, f"{keyword}: {as_json(value)}")
     return "moved it into the description"
 
 
@@ -79,7 +81,12 @@ def _says_nothing(keyword: str, value: Any) -> bool:
     return keyword == "type" and str(value).lower() in ("any", "type_unspecified")
 
 
-def _mend_older_draft(place: Place, keyword: str, draft: str) -> str:
+def _mend_with_neighbours(place: Place, keyword: str, draft: str) -> str:
+    """The mends that touch more than the one keyword. Most are for habits of older drafts."""
+    if keyword == "type":
+        return _mend_array_type(place.node)
+    if keyword == "properties":
+        return _mend_strays(place.node, draft)
     if keyword == "required":
         return _mend_required(place)
     if keyword in BOUNDS:
@@ -87,6 +94,41 @@ def _mend_older_draft(place: Place, keyword: str, draft: str) -> str:
     if keyword == "items" and not is_valid({"items": [{}]}, "items", draft):
         return _mend_items(place.node)
     return ""
+
+
+def _mend_array_type(node: Node) -> str:
+    """TypeScript's `string[]`."""
+    kind = node["type"]
+    if not (isinstance(kind, str) and LIST_TYPE.fullmatch(kind)):
+        return ""
+    node["type"] = "array"
+    node.setdefault("items", {"type": kind.removesuffix("[]")})
+    return "made it an array of that type"
+
+
+def _mend_strays(node: Node, draft: str) -> str:
+    """A misplaced brace leaves the object's own keywords among its properties."""
+    properties = node["properties"]
+    if not isinstance(properties, dict):
+        return ""
+    strays = {
+        "required": isinstance(properties.get("required"), list),
+        "type": properties.get("type") == "object" == node.get("type", "object"),
+        "additionalProperties": isinstance(properties.get("additionalProperties"), bool),
+    }
+    names = [name for name, is_stray in strays.items() if is_stray]
+    rest = {name: child for name, child in properties.items() if name not in names}
+    moved = {name: properties[name] for name in names}
+    inner = rest.get("properties")
+    if len(rest) == 1 and isinstance(inner, dict) and all(type(v) is dict for v in inner.values()):
+        rest = inner  # the whole schema stood there
+    fixed = moved | {"properties": rest}
+    if not all(is_valid(fixed, keyword, draft) for keyword in fixed):
+        return ""
+    if any(node.get(name, value) != value for name, value in moved.items()):
+        return ""
+    node.update(fixed)
+    return "moved the object's own keywords out of it"
 
 
 def _mend_required(place: Place) -> str:
@@ -129,19 +171,24 @@ def _mend_items(node: Node) -> str:
     return "renamed the list to prefixItems"
 
 
-def _equals(keyword: str, value: Any) -> list[Any]:
+def _equals(node: Node, keyword: str) -> list[Any]:
     """Other ways to write the value, the likeliest first."""
+    value = node[keyword]
     parsed = _parsed(value)
     listed = parsed if isinstance(parsed, list) else [value]
     if keyword == "type":
         return [names[0] if len(names) == 1 else names] if (names := _type_names(listed)) else []
+    if keyword in ("required", "enum") and not isinstance(parsed, list):
+        # Text such as "a, b" may be one item or several, unless it names a property.
+        declared = node.get("properties") if keyword == "required" else None
+        return [[value]] if isinstance(declared, dict) and value in list(declared) else []
     if keyword == "required":
         return [list(dict.fromkeys(listed))] if all(isinstance(n, str) for n in listed) else []
     if keyword in ("enum", "examples"):
-        return [list({as_text(item): item for item in listed}.values())]
+        return [list({as_json(item): item for item in listed}.values())]
     if keyword in ("description", "title"):
         lines = all(isinstance(line, str) for line in listed)
-        return ["\n".join(listed) if lines else as_text(value)]
+        return ["\n".join(listed) if lines else as_json(value)]
     if keyword in HOLDS_NAMED:
         if not isinstance(parsed, dict):
             return [{}] if parsed == [] else []
@@ -157,7 +204,7 @@ def _equals(keyword: str, value: Any) -> list[Any]:
 def _type_names(words: list[Any]) -> list[str]:
     """The types that these words name, or none unless all are understood."""
     parts = [part.strip().lower() for word in words for part in str(word).split("|")]
-    names = ["array" if part.endswith("[]") else TYPES.get(part) for part in parts]
+    names = [TYPES.get(part) for part in parts]
     return [name for name in dict.fromkeys(names) if name] if all(names) else []
 
 
@@ -170,7 +217,7 @@ def _as_schema(value: Any) -> Any:
         return {}
     if isinstance(value, str) and _type_names([value]):
         return {"type": value}
-    return {"description": value if isinstance(value, str) else as_text(value)}
+    return {"description": value if isinstance(value, str) else as_json(value)}
 
 
 def _parsed(value: Any) -> Any:

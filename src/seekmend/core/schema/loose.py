@@ -4,7 +4,6 @@ import json
 import re
 from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote
 
 import msgspec
 
@@ -20,7 +19,6 @@ from seekmend.core.schema.references import (
     references_in,
 )
 from seekmend.core.schema.walk import (
-    DEFINITIONS,
     MAX_DEPTH,
     Node,
     Place,
@@ -240,25 +238,14 @@ class Mender:
 
     def _mend_references(self) -> None:
         references = References(self.schema)
-        places = list(references.everything())
-        defined: dict[str | int, list[Place]] = {}
-        for place in places:
-            for definition in children(place, DEFINITIONS):
-                defined.setdefault(definition.steps[-1], []).append(definition)
-        for place in places:
+        for place in list(references.everything()):
             for keyword, reference in references_in(place.node):
-                target = references.resolve(place, reference)
                 if references.is_remote(place, reference):
                     broken = not judge.is_own_metaschema(reference, self.schema)
                 else:
-                    broken = not (target and is_uri(reference))
+                    broken = not (references.resolve(place, reference) and is_uri(reference))
                 if broken and self._wants(REF_UNRESOLVED):
-                    namesakes = defined.get(unquote(reference).rpartition("/")[2].lstrip("#"), [])
-                    if not target and len(namesakes) == 1 and "://" not in reference:
-                        target = namesakes[0]
-                    # Below an `$id` of its own, no pointer reaches the rest of the schema.
-                    target = target and references.resolve(place, pointer_to(target.steps))
-                    self._mend_reference(place, keyword, target)
+                    self._mend_reference(place, keyword, references.meant(place, reference))
 
     def _mend_reference(self, place: Place, keyword: str, target: Place | None) -> None:
         if target:
@@ -275,25 +262,32 @@ class Mender:
         for place in References(self.schema).in_use():
             if not isinstance(node := place.node, dict):
                 continue
-            if self._must_mend(pattern := node.get("pattern")):
-                if spelt := patterns.respell(node["pattern"]):
-                    node["pattern"] = spelt
-                else:
-                    del node["pattern"]
-                    add_description(node, f"Must match the regular expression {pattern}")
-                mend = "respelt it" if spelt else "moved it into the description"
-                self._report(PATTERN_INVALID, (*place.steps, "pattern"), mend)
-            if isinstance(by_name := node.get("patternProperties"), dict):
-                for pattern in filter(self._must_mend, list(by_name)):
-                    spelt = patterns.respell(pattern)
-                    if spelt := "" if spelt is None or spelt in by_name else spelt:
-                        by_name[spelt] = by_name.pop(pattern)
+            if self._must_mend(node.get("pattern")):
+                self._report(PATTERN_INVALID, (*place.steps, "pattern"), _mend_pattern(node))
+            if isinstance(by_pattern := node.get("patternProperties"), dict):
+                for pattern in filter(self._must_mend, list(by_pattern)):
                     steps = (*place.steps, "patternProperties", pattern)
-                    self._report(PATTERN_INVALID, steps, "respelt it" if spelt else "")
+                    self._report(PATTERN_INVALID, steps, _mend_pattern_key(by_pattern, pattern))
 
     def _must_mend(self, pattern: Any) -> bool:
         refused = isinstance(pattern, str) and not patterns.is_accepted(pattern)
         return refused and self._wants(PATTERN_INVALID)
+
+
+def _mend_pattern(node: Node) -> str:
+    if spelt := patterns.respell(node["pattern"]):
+        node["pattern"] = spelt
+        return "respelt it"
+    add_description(node, f"Must match the regular expression {node.pop('pattern')}")
+    return "moved it into the description"
+
+
+def _mend_pattern_key(by_pattern: Node, pattern: str) -> str:
+    spelt = patterns.respell(pattern)
+    if not spelt or spelt in by_pattern:
+        return ""
+    by_pattern[spelt] = by_pattern.pop(pattern)
+    return "respelt it"
 
 
 def _may_be_object(root: Node) -> bool:

@@ -12,6 +12,7 @@ from seekmend.core.schema.choices import (
     has_type,
     is_free_form,
     may_overlap,
+    tag_names,
     telling_title,
     types_of,
     values_of,
@@ -34,7 +35,7 @@ from seekmend.core.schema.walk import (
     DEFINITIONS,
     Place,
     Steps,
-    as_text,
+    as_json,
     children,
     json_path,
 )
@@ -120,10 +121,13 @@ class Planner:
                 # One null is enough, and a second would need a wrapper of its own.
                 if shape.written != "null" or all(s.written != "null" for s in slot.shapes):
                     slot.shapes.append(shape)
+        if choices and not slot.shapes:
+            slot.shapes = self._contradictory(choices[0], slot.steps)
         slot.sentences = self._describe(common) + self._default(slot, common)
         defaults_to_null = any(place.node.get("default", "") is None for place in common)
         if slot.optional and defaults_to_null and any("null" in s.takes for s in slot.shapes):
             slot.shapes = [shape for shape in slot.shapes if "null" not in shape.takes]
+            slot.defaults_to_null = True
             text = "defaults to null, so an explicit null comes back as left out"
             self.record("ambiguous", slot.steps, "", None, text)
 
@@ -133,7 +137,9 @@ class Planner:
             node = place.node
             sentences.append(str(node.get("description") or telling_title(place)))
             if node.get("examples"):
-                sentences.append(f"Examples: {as_text(node['examples'])}.")
+                sentences.append(f"Examples: {as_json(node['examples'])}.")
+            elif node.get("example") is not None:  # OpenAPI 3.0
+                sentences.append(f"Example: {as_json(node['example'])}.")
             if node.get("deprecated") is True:
                 sentences.append("Deprecated.")
             for keyword in node:
@@ -165,7 +171,7 @@ class Planner:
                     only.schema["default"] = held
                     return []
             self.record("annotation", place.steps, "default", default, "has its default described")
-            return [f"Default: {as_text(default)}."]
+            return [f"Default: {as_json(default)}."]
         return []
 
     def _shapes(self, choice: Choice, steps: Steps) -> list[Shape]:
@@ -179,6 +185,21 @@ class Planner:
             return shapes
         if is_free_form(choice):
             return [*map(scalars.plain, ("string", "number", "boolean")), *self._free_form(steps)]
+        return self._typed(types, choice, steps)
+
+    def _contradictory(self, choice: Choice, steps: Steps) -> list[Shape]:
+        """No value fits, as with words in the `enum` of an array, or numbers for a map's keys.
+
+        The tool still expects one, so the last stated type holds and the rest is described.
+        """
+        typed = tuple(place for place in choice if "type" in place.node)
+        shapes = self._typed(types_of(typed[-1:] or choice), choice, steps)
+        notes = self._notes(typed[:-1], ("type",)) + self._notes(choice, ("enum", "const"))
+        for shape in shapes:
+            shape.sentences += notes
+        return shapes
+
+    def _typed(self, types: list[str], choice: Choice, steps: Steps) -> list[Shape]:
         builders = {"object": self._object, "array": self._array}
         return [
             builders[kind](choice, steps)
@@ -206,6 +227,7 @@ class Planner:
             if (name := str(child.steps[-1])) not in declared:
                 ways.setdefault(name, []).append((child,))
         required = dict.fromkeys(name for p in choice for name in p.node.get("required", ()))
+        required |= dict.fromkeys(name for name in tag_names(choice) if name in declared)
         rest = first_of(choice, "additionalProperties", "unevaluatedProperties")
         closed = any(place.node is False for place in rest)
         other_ways: list[Choice] = [
@@ -260,7 +282,7 @@ class Planner:
         )
         ways = [*map(tuple, positions.values()), *([rest] if has_rest or not positions else [])]
         shape: Shape
-        if len({as_text([place.node for place in way]) for way in ways}) == 1:
+        if len({as_json([place.node for place in way]) for way in ways}) == 1:
             shape = List(items=self._slot(ways[0]))
             if not has_rest and not any("maxItems" in place.node for place in choice):
                 shape.sentences.append(self._note(choice[-1], "maxItems", len(positions)))

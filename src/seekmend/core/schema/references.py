@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote, urljoin
 
@@ -60,6 +61,24 @@ class References:
             except (LookupError, TypeError, ValueError):
                 return None
         return Place(node, tuple(steps), resource) if isinstance(node, (dict, bool)) else None
+
+    def meant(self, place: Place, reference: str) -> Place | None:
+        """Its target, or else the one definition with the name that it ends in."""
+        target = self.resolve(place, reference)
+        if not target and "://" not in reference:
+            name = unquote(reference).rpartition("/")[2].lstrip("#")
+            namesakes = self._definitions.get(name, [])
+            target = namesakes[0] if len(namesakes) == 1 else None
+        # Below an `$id` of its own, no pointer reaches the rest of the schema.
+        return target and self.resolve(place, pointer_to(target.steps))
+
+    @cached_property
+    def _definitions(self) -> dict[str | int, list[Place]]:
+        by_name: dict[str | int, list[Place]] = {}
+        for place in self.everything():
+            for definition in children(place, DEFINITIONS):
+                by_name.setdefault(definition.steps[-1], []).append(definition)
+        return by_name
 
     def targets(self, place: Place) -> Iterator[Place]:
         for _, reference in references_in(place.node):

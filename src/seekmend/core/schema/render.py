@@ -6,7 +6,7 @@ from collections import Counter
 from seekmend.core.schema.shapes import List, Record, Scalar, Shape, Slot, Text, closed_object
 from seekmend.core.schema.source import error_at
 from seekmend.core.schema.unions import unused_name
-from seekmend.core.schema.walk import Node, as_text, join_sentences
+from seekmend.core.schema.walk import Node, as_json, join_sentences
 
 #: Below this many levels a value gets a definition, which keeps the JSON within DeepSeek's depth.
 MAX_INLINE_DEPTH = 10
@@ -59,7 +59,7 @@ class _Renderer:
             sentences.append("Optional: null leaves it out.")
             for shape in slot.shapes:
                 if shape.written == "null":
-                    sentences.append(f"To set it to null, write {as_text({shape.wrapper: None})}.")
+                    sentences.append(f"To set it to null, write {as_json({shape.wrapper: None})}.")
         node = _described(_union(choices), sentences)
         leaves = [shape.schema for shape in slot.shapes if isinstance(shape, Scalar)]
         self.characters += len(str([leaves, sentences, [s.sentences for s in slot.shapes]]))

@@ -39,11 +39,12 @@ def lint_tools(tools: list[Tool], *, all_strict: bool, base_url: str | None) -> 
     marked = [tool for tool in tools if all_strict or tool.strict]
     enforced = [tool for tool in marked if beta and not tool.in_messages_dialect]
     findings = [IGNORED.at("$")] if len(enforced) < len(marked) else []
-    findings += [MIXED.at("$")] if len(enforced) > 0 and len(marked) < len(tools) else []
+    findings += [MIXED.at("$")] if enforced and len(marked) < len(tools) else []
     for tool in tools:
         check_size(tool.schema, path := path_of(tool, tools))
-        found = lint_strict(tool.schema, path) if all_strict or tool.strict else []
-        if not beta or tool.in_messages_dialect or not (all_strict or tool.strict):
+        strict = all_strict or tool.strict
+        found = lint_strict(tool.schema, path) if strict else []
+        if not (strict and beta) or tool.in_messages_dialect:
             found = [*mend_schema(tool.schema, path)[1], *map(_only_on_beta, found)]
         elif base_url is None:
             refused = {finding.path for finding in found if finding.severity == "error"}

@@ -1,10 +1,11 @@
 """Strings, numbers, booleans and null: what strict mode keeps of their constraints."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
-from seekmend.core.schema.keywords import is_number
+from seekmend.core.schema.keywords import BOUNDS, is_number
 from seekmend.core.schema.shapes import Scalar, kind_of
 from seekmend.core.schema.source import Choice
 from seekmend.core.schema.subset import FORMATS, NUMBER_LIMITS, is_int64
@@ -15,8 +16,10 @@ Note = Callable[[Place, str, Any], str]
 
 STRING_KEYWORDS = (
     *("pattern", "format", "minLength", "maxLength", "contentEncoding", "contentMediaType"),
+    "contentSchema",
 )
-EXCLUSIVE = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
+#: Formats that say only how a number is stored. Others, such as `unix-time`, say what it means.
+STORAGE_FORMAT = re.compile(r"u?int\d*|float\d*|double")
 #: The whole number that limits integers just as a fractional bound does.
 ROUNDING = {
     "minimum": math.ceil,
@@ -47,9 +50,11 @@ def _constraints(kind: str, node: Node) -> Node:
     if kind not in ("number", "integer"):
         return {}
     limits = {keyword: node[keyword] for keyword in NUMBER_LIMITS if is_number(node.get(keyword))}
-    for bound, flag in EXCLUSIVE.items():
+    for flag, bound in BOUNDS.items():
         if node.get(flag) is True and bound in limits:  # draft 4
             limits[flag] = limits.pop(bound)
+    if node.get("format") and not STORAGE_FORMAT.fullmatch(str(node["format"])):
+        limits["format"] = node["format"]
     return limits
 
 

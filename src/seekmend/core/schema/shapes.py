@@ -5,6 +5,7 @@ value can take. Slots and shapes form a graph, which has cycles where the schema
 Neither direction ever forces a value: what fits no shape passes through as it is.
 """
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +13,8 @@ from typing import Any
 
 from seekmend.core.schema.exact import read_exactly
 from seekmend.core.schema.validate import Checker, Violation
-from seekmend.core.schema.walk import Node, Steps, as_text, json_path
+from seekmend.core.schema.walk import Node, Steps, as_json, json_path
+from seekmend.core.wire import canonical
 
 Render = Callable[["Slot"], Node]
 #: Which shape fits which value, by identity. It keeps nested unions from taking exponential time.
@@ -23,6 +25,11 @@ KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", type(Non
 
 def kind_of(value: Any) -> str:
     return KINDS.get(type(value), "number")
+
+
+def identity(value: Any) -> bytes | None:
+    """The same for equal JSON values. Python's own `==` takes `true` for 1."""
+    return canonical(json.dumps(value))
 
 
 def closed_object(properties: Node) -> Node:
@@ -93,14 +100,14 @@ class Text(Shape):
     def render(self, render: Render) -> Node:
         if self.literals is None:
             return {"type": "string"}
-        return {"type": "string", "enum": list(map(as_text, self.literals))}
+        return {"type": "string", "enum": list(map(as_json, self.literals))}
 
     def fits(self, value: Any, picks: Picks) -> bool:
-        return self.literals is None or value in self.literals
+        return self.literals is None or identity(value) in map(identity, self.literals)
 
     def encode(self, value: Any, picks: Picks) -> Any:
-        spellings = [item for item in self.literals or () if item == value]
-        return as_text(spellings[0] if spellings else value)
+        spellings = [item for item in self.literals or () if identity(item) == identity(value)]
+        return as_json(spellings[0] if spellings else value)
 
     def restore(self, value: Any, steps: Steps, faults: list[Violation]) -> Any:
         try:
@@ -206,7 +213,7 @@ class Record(Shape):
     def fits(self, value: Any, picks: Picks) -> bool:
         undeclared = self._undeclared(value)
         return (self.others.fits(undeclared, picks) if self.others else not undeclared) and all(
-            slot.pick(value[name], picks) if name in value else slot.optional
+            slot.allows(value[name], picks) if name in value else slot.optional
             for name, slot in self.properties.items()
         )
 
@@ -297,6 +304,11 @@ class Slot:
     optional: bool = False
     shapes: list[Shape] = field(default_factory=list)
     sentences: list[str] = field(default_factory=list)
+    #: An explicit null says the same as leaving the value out, and has no shape of its own.
+    defaults_to_null: bool = False
+
+    def allows(self, value: Any, picks: Picks) -> bool:
+        return (value is None and self.defaults_to_null) or bool(self.pick(value, picks))
 
     def pick(self, value: Any, picks: Picks) -> Shape | None:
         """The first shape that an original value fits."""

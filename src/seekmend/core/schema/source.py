@@ -12,7 +12,8 @@ from seekmend.core.errors import InputError
 from seekmend.core.findings import Finding
 from seekmend.core.schema.loose import Mender
 from seekmend.core.schema.references import References, keeping_references, references_in
-from seekmend.core.schema.walk import Node, Place, Steps, children, json_path
+from seekmend.core.schema.subset import CONSTRAINTS
+from seekmend.core.schema.walk import DEFINITIONS, Node, Place, Steps, children, json_path
 
 MAX_CHOICES = 1000
 MAX_REFERENCE_CHAIN = 100
@@ -28,6 +29,7 @@ Choice = tuple[Place, ...]
 class Source:
     def __init__(self, schema: Node) -> None:
         _refuse_unresolved(schema)
+        _refuse_loose_parameters(schema)
         mender = Mender(schema, "$")
         mender.mend_inside()
         for finding in mender.findings:
@@ -105,13 +107,21 @@ def _refuse_unresolved(schema: Node) -> None:
     references = References(schema)
     for place in references.in_use():
         for keyword, reference in references_in(place.node):
+            if references.resolve(place, reference) or references.meant(place, reference):
+                continue
+            problem = "points to no schema"
             if references.is_remote(place, reference):
                 problem = "is outside the schema and is never fetched; copy it into $defs"
-            elif not references.resolve(place, reference):
-                problem = "points to no schema"
-            else:
-                continue
             raise error_at((*place.steps, keyword), f"{reference} {problem}")
+
+
+def _refuse_loose_parameters(schema: Node) -> None:
+    """A model can read parameters that lack their `properties`. Compiling would drop them."""
+    if GIVES_SHAPE.isdisjoint(schema.keys() - {"type", "additionalProperties"}):
+        for name, value in schema.items():
+            is_keyword = name in CONSTRAINTS | DEFINITIONS or name.startswith("x-")
+            if not is_keyword and isinstance(value, dict) and "type" in value:
+                raise error_at((name,), "this is no keyword; put parameters under properties")
 
 
 def _spell_out_nullable(node: dict[str, Any]) -> None:

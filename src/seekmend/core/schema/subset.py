@@ -27,6 +27,7 @@ KEPT = {
 CONSTRAINTS = frozenset(
     {*NUMBER_KEYWORDS, *REFERENCE_KEYWORDS, "type", "enum", "nullable", "description"}
     | {"minLength", "maxLength", "pattern", "format", "contentEncoding", "contentMediaType"}
+    | {"contentSchema"}
     | {"items", "prefixItems", "additionalItems", "unevaluatedItems", "minItems", "maxItems"}
     | {"uniqueItems", "contains", "minContains", "maxContains"}
     | {"properties", "required", "additionalProperties", "patternProperties", "propertyNames"}

@@ -72,10 +72,10 @@ def json_path(base: str, steps: Iterable[str | int]) -> str:
 def _step(step: str | int) -> str:
     if isinstance(step, str) and step.replace("$", "_").replace("-", "_").isidentifier():
         return f".{step}"
-    return f"[{as_text(step)}]"
+    return f"[{as_json(step)}]"
 
 
-def as_text(value: Any) -> str:
+def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
