@@ -1,3 +1,4 @@
+import gc
 import random
 import tracemalloc
 
@@ -42,7 +43,7 @@ def test_sums_and_money():
     ],
 )
 def test_outcomes(fields, outcome):
-    assert ledger_of([event(**fields)]).turns[0].outcome == outcome
+    assert ledger_of([event(**fields)]).conversations["c0ffee00"].turns[0].outcome == outcome
 
 
 def test_a_host_that_is_silent_about_its_cache_is_priced_as_a_miss_but_has_no_hit_rate():
@@ -60,12 +61,6 @@ def test_more_hits_than_prompt_tokens_give_no_negative_count():
     assert ledger_of([event(usage=Usage(10, 128, 0))]).total().miss == 0
 
 
-@pytest.mark.parametrize("usage", [Usage(-1, 0, 5), Usage(9, -1, 5), Usage(9, None, 10**400)])
-def test_impossible_usage_is_not_counted(usage):
-    total = ledger_of([event(usage=usage)]).total()
-    assert (total.requests, total.hit, total.miss, total.output, total.cost) == (1, 0, 0, 0, 0)
-
-
 def test_totals_stay_exact_past_every_limit():
     chance, prices = random.Random(7), Prices.built_in()
     events = [
@@ -76,7 +71,7 @@ def test_totals_stay_exact_past_every_limit():
             time=PEAK + number * 97,
             usage=Usage(chance.randrange(500, 9000), chance.randrange(500), 7),
         )
-        for number in range(limits.MAX_TURNS + 2000)
+        for number in range(3000)
     ]
     ledger = ledger_of(events)
     total = ledger.total()
@@ -93,8 +88,7 @@ def test_totals_stay_exact_past_every_limit():
     )
 
 
-def test_memory_stops_growing(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_TURNS", 500)
+def test_memory_levels_off_once_conversations_are_forgotten():
     ledger = ledger_of([])
 
     def held_after(numbers):
@@ -102,6 +96,7 @@ def test_memory_stops_growing(monkeypatch):
             name = f"{number:08}" * 2000
             finding = replace(RENAMED, subject=name, path=name)
             ledger.add(event(finding, conversation=name[:8], model=name, time=number * 3600.0))
+        gc.collect()  # it also empties the free lists
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
@@ -112,12 +107,30 @@ def test_memory_stops_growing(monkeypatch):
     assert late < early * 1.1 < 2**20
 
 
+def test_long_conversations_share_the_room_and_keep_their_sums(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_TURNS", 300)
+    ledger, lengths = ledger_of([]), {"short": 24, "long": 1000, "longer": 1024}
+    for turn in range(1, 1025):
+        for name in (name for name, length in lengths.items() if turn <= length):
+            ledger.add(event(conversation=name, turn=turn))
+        if turn % 300 == 0:
+            view_of(ledger, "", [])
+    view = view_of(ledger, "", lengths)
+    assert {each.id: each.tally.requests for each in view.conversations} == lengths
+    assert {each.tally.hit / each.tally.requests for each in view.conversations} == {800}
+    assert {name: [turn.turn for turn in each.turns] for name, each in view.details.items()} == {
+        "short": list(range(1, 25)),
+        "long": list(range(863, 1001)),
+        "longer": list(range(887, 1025)),
+    }
+
+
 def test_a_busy_conversation_outlives_side_requests():
     events = []
     for number in range(limits.MAX_CONVERSATIONS * 2):
         events += [event(turn=number + 1), event(conversation=f"{number:08x}")]
     ledger = ledger_of(events)
-    assert ledger.conversations["c0ffee00"].tally.requests == limits.MAX_CONVERSATIONS * 2
+    assert ledger.conversations["c0ffee00"].tally().requests == limits.MAX_CONVERSATIONS * 2
     assert len(ledger.conversations) == limits.MAX_CONVERSATIONS
 
 

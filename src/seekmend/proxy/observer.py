@@ -16,7 +16,7 @@ from seekmend.store.journal import Journal
 
 Page = tuple[bytes, dict[str, str]]
 
-#: Records are looked at together, which takes half the time of one after each request.
+#: Records are looked at and printed together, which takes half the time of one after each request.
 BATCH_SECONDS = 0.05
 _BATCH_BYTES = 2**20
 _RECORD_BYTES = 2**13
@@ -55,8 +55,9 @@ class Observer:
         self._journal = Journal(settings.diagnostics_log, complain)
         self._on_record = on_record
         self._waiting: deque[tuple[Record, int]] = deque()
-        self._aside: asyncio.Task[None] | None = None
         self._waiting_bytes = 0
+        self._timer: asyncio.TimerHandle | None = None
+        self._aside: asyncio.Task[None] | None = None
         # A log's line does not wait: the process could be killed meanwhile.
         self._batch_bytes = 0 if settings.diagnostics_log else _BATCH_BYTES
         self._terminal = terminal
@@ -68,33 +69,42 @@ class Observer:
         self._waiting.append((record, size))
         self._waiting_bytes += size + _RECORD_BYTES
         if self._waiting_bytes > self._batch_bytes:
-            self.catch_up()
-        elif len(self._waiting) == 1:
-            asyncio.get_running_loop().call_later(BATCH_SECONDS, self.catch_up)
+            self._work_off()
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(BATCH_SECONDS, self.catch_up)
 
     def catch_up(self) -> None:
-        """Go through the waiting records in order. One of a large request takes a thread."""
-        self._waiting_bytes = 0
-        while self._waiting and self._aside is None:
-            record, size = self._waiting.popleft()
-            if size < INLINE_BYTES:
-                self._publish(self._journal.add(record))
-            else:
-                self._aside = asyncio.create_task(self._add_aside(record))
+        """Publish and print all that waits, unless it waits behind a large request."""
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        self._work_off()
         if self._terminal:
             self._terminal.flush()
+
+    def _work_off(self) -> None:
+        """Go through the waiting records in order. One of a large request takes a thread."""
+        waiting, add, events = self._waiting, self._journal.add, []
+        self._waiting_bytes = 0
+        while waiting and self._aside is None:
+            record, size = waiting.popleft()
+            if size >= INLINE_BYTES:
+                self._aside = asyncio.create_task(self._add_aside(record))
+            elif event := add(record):
+                events.append(event)
+        self._publish(events)
 
     async def _add_aside(self, record: Record) -> None:
         event = await asyncio.to_thread(self._journal.add, record)
         self._aside = None
-        self._publish(event)
+        self._publish([event] if event else [])
         self.catch_up()
 
-    def _publish(self, event: Event | None) -> None:
-        if event:
+    def _publish(self, events: list[Event]) -> None:
+        for event in events:
             self.board.add(event)
-            if self._terminal:
-                self._terminal.show(event)
+        if events and self._terminal:
+            self._terminal.show(events)
 
     def passed(self, method: str, path: str, status: int, note: str = "") -> None:
         """A request that no rule looked at."""

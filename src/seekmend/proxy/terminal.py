@@ -10,11 +10,13 @@ from seekmend.core.findings import Finding
 from seekmend.core.redact import printable, without_keys
 from seekmend.core.tracking import Event
 from seekmend.proxy.printer import Printer
+from seekmend.reports.line import COLOURS
 from seekmend.reports.live import finding_line
 
 MAX_FINDINGS = 12
 _MAX_NAME = 60
-_COLOURS = {"error": "red", "warning": "yellow", "info": "cyan", "mended": "green"}
+_CLOCK = "%H:%M:%S"
+_COLOURS = COLOURS | {"mended": "green"}
 
 
 class Terminal:
@@ -26,7 +28,6 @@ class Terminal:
         self._printer = Printer()
         self._lines: list[str] = []
         self._hinted: set[str] = set()
-        self._second, self._clock = 0, ""
 
     def say(self, line: str) -> None:
         """Any thread may call this."""
@@ -37,40 +38,36 @@ class Terminal:
         if lines:
             self._printer.write("\n".join(lines) + "\n")
 
-    def show(self, event: Event) -> None:
-        """It is written by the next `flush`."""
-        line = (
-            f"{self._time()} {event.status} {event.dialect} {printable(event.model[:_MAX_NAME])} "
-            f"{event.seconds:.2f}s [{event.conversation} #{event.turn}]"
-        )
-        if event.restored:
-            line += f" restored {event.restored}"
-        usage = event.usage
-        if usage and usage.prompt and usage.cache_hit is not None:
-            line += f" cache {usage.cache_hit * 100 // usage.prompt}%"
-        if event.attempts > 1:
-            line += f" tries {event.attempts}"
-        self._lines.append(line)
-        for finding in event.fresh[:MAX_FINDINGS]:
-            self._show_finding(finding)
-        if len(event.fresh) > MAX_FINDINGS:
-            self._lines.append(
-                f"  and {len(event.fresh) - MAX_FINDINGS} more, which the page lists"
+    def show(self, events: list[Event]) -> None:
+        """They are written by the next `flush`."""
+        clock, lines = time.strftime(_CLOCK), self._lines
+        for event in events:
+            line = (
+                f"{clock} {event.status} {event.dialect} {printable(event.model[:_MAX_NAME])} "
+                f"{event.seconds:.2f}s [{event.conversation} #{event.turn}]"
             )
+            if event.restored:
+                line += f" restored {event.restored}"
+            usage = event.usage
+            if usage and usage.cache_hit is not None and usage.prompt:
+                line += f" cache {usage.cache_hit * 100 // usage.prompt}%"
+            if event.attempts > 1:
+                line += f" tries {event.attempts}"
+            lines.append(line)
+            if event.fresh:
+                self._show_findings(event.fresh)
 
     def show_passed(self, method: str, path: str, status: int, note: str) -> None:
         shown = without_keys(path)[:_MAX_NAME]
-        self.say(printable(f"{self._time()} {status} {method} {shown} {note}".rstrip()))
+        self.say(printable(f"{time.strftime(_CLOCK)} {status} {method} {shown} {note}".rstrip()))
 
-    def _show_finding(self, finding: Finding) -> None:
-        label = self._labels["mended" if finding.mend else finding.severity]
-        self._lines.append(f"  {label} {finding_line(finding)}")
-        if finding.code not in self._hinted:
-            self._hinted.add(finding.code)
-            self._lines.append(f"    at fault: {finding.party}. What to do: {finding.hint}")
-
-    def _time(self) -> str:
-        second = int(time.time())
-        if second != self._second:
-            self._second, self._clock = second, time.strftime("%H:%M:%S")
-        return self._clock
+    def _show_findings(self, findings: list[Finding]) -> None:
+        lines = self._lines
+        for finding in findings[:MAX_FINDINGS]:
+            label = self._labels["mended" if finding.mend else finding.severity]
+            lines.append(f"  {label} {finding_line(finding)}")
+            if finding.code not in self._hinted:
+                self._hinted.add(finding.code)
+                lines.append(f"    at fault: {finding.party}. What to do: {finding.hint}")
+        if len(findings) > MAX_FINDINGS:
+            lines.append(f"  and {len(findings) - MAX_FINDINGS} more, which the page lists")

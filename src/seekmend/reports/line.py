@@ -2,6 +2,9 @@
 
 from seekmend.core.findings import Finding
 
+#: By severity, in the order of a report's counts.
+COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
+
 
 def headline(finding: Finding, text: str, subject_chars: int | None = None) -> str:
     """`CODE (KIT_CODE) path: text [subject]`. The caller makes it printable."""

@@ -1,6 +1,5 @@
 """The ledger in Prometheus's text format. No label takes an unbounded value."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 
@@ -8,7 +7,8 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from seekmend.reports.ledger import BUCKETS, Histogram, Ledger
+from seekmend.reports.ledger import Ledger
+from seekmend.reports.tally import BUCKETS, Histogram
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -24,29 +24,29 @@ class _Figures(Collector):
         self._ledger = ledger
 
     def collect(self) -> Iterator[Metric]:
-        ledger = self._ledger
+        ledger, totals = self._ledger, self._ledger.totals()
         yield from _by_model(ledger)
         yield _counter(
             "failures",
             "Failed requests, by the status that the client got.",
             ["status"],
-            {(str(status),): count for status, count in ledger.failures.items()},
+            {(str(status),): count for status, count in totals.failures.items()},
         )
-        findings: Counter[tuple[str, ...]] = Counter()
-        for (code, mended), group in ledger.groups.items():
-            findings[code, str(mended).lower()] = group.count
         yield _counter(
             "findings",
             "Findings. One in a history that is sent again counts once.",
             ["code", "mended"],
-            findings,
+            {
+                (code, str(mended).lower()): group.count
+                for (code, mended), group in ledger.groups.items()
+            },
         )
-        yield _histogram("request_seconds", "Time to the end of the reply.", ledger.seconds)
-        yield _histogram("first_token_seconds", "Time to a first token.", ledger.first_token)
+        yield _histogram("request_seconds", "Time to the end of the reply.", totals.seconds)
+        yield _histogram("first_token_seconds", "Time to a first token.", totals.first_token)
 
 
 def _by_model(ledger: Ledger) -> Iterator[Metric]:
-    tallies, currency = ledger.by_model.items(), ledger.prices.currency
+    tallies, currency = ledger.totals().by_model.items(), ledger.prices.currency
     priced = [((*key, currency), tally) for key, tally in tallies if tally.priced]
     yield _counter(
         "requests",
@@ -102,5 +102,6 @@ def _counter(
 
 def _histogram(name: str, text: str, histogram: Histogram) -> Metric:
     edges = [*map(str, BUCKETS), "+Inf"]
-    buckets = list(zip(edges, accumulate(histogram.counts), strict=True))
+    counts = accumulate(histogram.counts[at] for at in range(len(edges)))
+    buckets = list(zip(edges, counts, strict=True))
     return HistogramMetricFamily(f"seekmend_{name}", text, buckets, histogram.total)

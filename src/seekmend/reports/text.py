@@ -10,10 +10,9 @@ from seekmend.core.findings import Finding
 from seekmend.core.redact import printable
 from seekmend.core.report import Located, Place, Report
 from seekmend.core.wording import counted
-from seekmend.reports.line import headline
+from seekmend.reports.line import COLOURS, headline
 
 OFFICIAL_ONLY = "holds only on the official host"
-_COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
 
 
 def render_text(results: list[Located]) -> str:
@@ -37,7 +36,7 @@ def render_changes(result: Located, remaining: Located) -> str:
 def _report(report: Report, places: list[Place]) -> Iterator[str]:
     yield from _findings(report, places)
     severities: list[str] = [finding.severity for finding in report.findings]
-    counts = ", ".join(counted(severities.count(severity), severity) for severity in _COLOURS)
+    counts = ", ".join(counted(severities.count(severity), severity) for severity in COLOURS)
     verdict = style("PASS", "green", bold=True) if report.ok else style("FAIL", "red", bold=True)
     yield f"{verdict} {printable(report.source)} ({report.kind}): {counts}"
     for facts in report.facts.get("entries", [report.facts]):
@@ -45,7 +44,7 @@ def _report(report: Report, places: list[Place]) -> Iterator[str]:
 
 
 def _findings(report: Report, places: list[Place]) -> Iterator[str]:
-    labels = {name: style(name, colour, bold=True) for name, colour in _COLOURS.items()}
+    labels = {name: style(name, colour, bold=True) for name, colour in COLOURS.items()}
     said: set[tuple[str, str]] = set()
     for finding, place in zip(report.findings, places, strict=True):
         yield _placed(report.source, place, labels[finding.severity], finding, finding.message)

@@ -5,11 +5,11 @@ import platform
 from seekmend import __version__
 from seekmend.core.prices import Prices
 from seekmend.core.tracking import public
-from seekmend.reports.ledger import Ledger, Tally
+from seekmend.reports.ledger import MAX_NOTABLE_TURNS, Ledger
 from seekmend.reports.markdown import code, escape, table
 from seekmend.reports.page.view import ranked
+from seekmend.reports.tally import Tally
 
-MAX_TURNS = 50
 _SUMS = ("Requests", "Mended", "Failed", "Hit", "Miss", "Output", "Lost", "Cost", "Cost lost")
 
 
@@ -23,7 +23,7 @@ def bug_report(ledger: Ledger) -> str:
         _totals(ledger),
         "## Findings",
         _findings(ledger) if ledger.groups else "None.",
-        f"## The latest requests with a finding or a failure (at most {MAX_TURNS})",
+        f"## The latest requests with a finding or a failure (at most {MAX_NOTABLE_TURNS})",
         _turns(ledger),
     ]
     return "\n\n".join(parts) + "\n"
@@ -32,7 +32,7 @@ def bug_report(ledger: Ledger) -> str:
 def _totals(ledger: Ledger) -> str:
     rows = [
         [public.model_name(model), dialect, *_sums(tally, ledger.prices)]
-        for (model, dialect), tally in ledger.by_model.items()
+        for (model, dialect), tally in ledger.totals().by_model.items()
     ]
     rows.append(["All", "", *_sums(ledger.total(), ledger.prices)])
     return table(["Model", "Dialect", *_SUMS], rows)
@@ -54,13 +54,12 @@ def _findings(ledger: Ledger) -> str:
 
 
 def _turns(ledger: Ledger) -> str:
-    turns = [turn for turn in ledger.turns if turn.codes or turn.outcome == "failed"]
     rows = [
         [
             *(turn.conversation, turn.turn, turn.status, turn.outcome),
             *(turn.hit, turn.miss + turn.unknown, turn.lost, ", ".join(turn.codes)),
         ]
-        for turn in turns[-MAX_TURNS:]
+        for turn in ledger.notable
     ]
     header = ["Conversation", "Turn", "Status", "Outcome", "Hit", "Miss", "Lost", "Findings"]
     return table(header, rows) if rows else "None."

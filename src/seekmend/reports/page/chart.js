@@ -60,7 +60,6 @@ function turnFacts(turn, money) {
 
 /** The chart is one slider: the pointer and the arrow keys choose the turn that is spelt out. */
 function chart(turns, money, chosen, onChoose) {
-  if (!turns.length) return [el("p.quiet", "Its turns are too old to be kept. Its sums are complete.")];
   const top = ceiling(Math.max(...turns.map(promptOf)) * 1.08);
   const slowest = ceiling(Math.max(...turns.map((turn) => turn.first_token ?? 0)));
   const every = Math.ceil(turns.length / MAX_AXIS_LABELS);

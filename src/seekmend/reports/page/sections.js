@@ -74,7 +74,7 @@ function conversationList(conversations, opened, money, onOpen) {
 function summary({ id, model, dialect, started, tally }, turns, money) {
   const waits = turns.map((turn) => turn.first_token).filter((wait) => wait !== null).sort((a, b) => a - b);
   const fact = (title, value) => el("div", el("dt", title), el("dd", value));
-  const shown = turns.length > 0 && turns.length < tally.requests && `the last ${count(turns.length)} are drawn`;
+  const shown = turns.length < tally.requests && `the last ${count(turns.length)} are drawn`;
   return [
     el(
       "div.title",

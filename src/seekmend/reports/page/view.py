@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from seekmend.core.options import DialectName
 from seekmend.core.redact import printable
-from seekmend.reports.ledger import Group, Groups, Ledger, Tally, Turn
+from seekmend.reports.ledger import MAX_CHART_TURNS, Group, Groups, Ledger
+from seekmend.reports.tally import Tally, Turn
 
-MAX_CHART_TURNS = 500
 _SEVERITIES = ("error", "warning", "info")
 
 
@@ -49,20 +49,25 @@ class View(Struct):
 
 def view_of(ledger: Ledger, covers: str, opened: Iterable[str]) -> View:
     """The whole ledger in brief, and the `opened` conversations turn by turn."""
+    totals, kept = ledger.totals(), ledger.conversations
     return View(
         covers=printable(covers),
         currency=ledger.prices.currency,
         caveat=ledger.prices.caveat,
         total=ledger.total(),
-        failures=ledger.failures.most_common(),
-        models=[ModelRow(*key, tally) for key, tally in sorted(ledger.by_model.items())],
+        failures=totals.failures.most_common(),
+        models=[ModelRow(*key, tally) for key, tally in sorted(totals.by_model.items())],
         groups=ranked(ledger.groups),
         conversations=[
-            Summary(name, each.dialect, each.model, each.started, each.latest, each.tally)
-            for name, each in reversed(ledger.conversations.items())
+            Summary(name, each.dialect, each.model, each.started, each.turns[-1].time, each.tally())
+            for name, each in reversed(kept.items())
         ],
         forgot=ledger.forgot,
-        details=_details(ledger, opened),
+        details={
+            name: Detail(kept[name].turns[-MAX_CHART_TURNS:], ranked(kept[name].groups))
+            for name in opened
+            if name in kept
+        },
     )
 
 
@@ -75,15 +80,3 @@ def ranked(groups: Groups) -> list[Group]:
         return finding.severity == "info", group.mended, severity, finding.code
 
     return sorted(groups.values(), key=rank)
-
-
-def _details(ledger: Ledger, opened: Iterable[str]) -> dict[str, Detail]:
-    kept = ledger.conversations
-    details = {name: Detail([], ranked(kept[name].groups)) for name in opened if name in kept}
-    for turn in ledger.turns:
-        if turn.conversation in details:
-            details[turn.conversation].turns.append(turn)
-    for name, detail in details.items():
-        # A conversation that was forgotten and came back has older turns than its sums cover.
-        del detail.turns[: -min(MAX_CHART_TURNS, kept[name].tally.requests)]
-    return details
