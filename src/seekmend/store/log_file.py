@@ -27,8 +27,8 @@ class LogFile:
             raise InputError(f"{path}: {error.strerror}") from None
 
     def append(self, line: bytes) -> None:
-        """May raise `OSError`."""
-        data = b"\n" * self._torn + line.rstrip(b"\n") + b"\n"
+        """`line` has its line end. May raise `OSError`."""
+        data = b"\n" + line if self._torn else line
         self._torn = self._file.write(data) != len(data)
 
     def close(self) -> None:

@@ -133,6 +133,11 @@ def test_without_usable_figures_the_break_is_named_and_not_priced(usage):
     assert (breaks(event), event.lost) == ([("CACHE_TOOLS_REORDERED", "tools[0]")], 0)
 
 
+@pytest.mark.parametrize("usage", [Usage(-1, 0, 5), Usage(9, -1, 5), Usage(9, None, 10**400)])
+def test_impossible_usage_is_left_out(usage):
+    assert Watch().send(Agent(), usage=usage).usage is None
+
+
 @pytest.mark.parametrize(("hit", "expected"), [(0, ["CACHE_USER_CHANGED"]), (8960, [])])
 @dialects
 def test_a_new_user_id_counts_only_if_the_cache_missed(dialect, hit, expected):

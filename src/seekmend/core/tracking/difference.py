@@ -16,6 +16,11 @@ from seekmend.core.tracking.outline import (
     same,
 )
 
+_CALLS_MOVED = (
+    "An earlier turn's calls are in another order. V4 Pro and Responses sort them by id, so there "
+    "new ids are enough."
+)
+
 
 class Difference(Struct):
     finding: Finding
@@ -170,6 +175,8 @@ def _cause(old: list[Part], new: list[Part]) -> tuple[Code, str]:
     if identity(before) not in kept:
         return codes.REWRITTEN, ""
     if identity(now) in map(identity, old):
+        if before.kind == now.kind == "call":
+            return codes.REWRITTEN, _CALLS_MOVED
         return codes.REWRITTEN, "An earlier message was moved."
     return codes.REWRITTEN, "A message was put in among earlier ones."
 

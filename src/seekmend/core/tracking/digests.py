@@ -127,7 +127,7 @@ def _runs(old: list[Part], new: list[Part]) -> list[Part | Run]:
             next_at += 1
             continue
         # Where a text repeats, the copy that follows the last run is the likeliest.
-        near = (at for at in range(next_at, min(next_at + 8, len(old))))
+        near = range(next_at, min(next_at + 8, len(old)))
         at = next((at for at in near if old[at].digest == part.digest), first_at.get(part.digest))
         if at is not None and _shifted(old[at], part.index - old[at].index) == part:
             run, next_at = Run(start=at, count=1, shift=part.index - old[at].index), at + 1

@@ -1,9 +1,13 @@
 """What stands ahead of the history in a prompt: settings, system text and tools."""
 
+from functools import lru_cache
+
 import msgspec
 
 from seekmend.core.dialects import DIALECTS
 from seekmend.core.dialects.base import nested
+from seekmend.core.options import DialectName
+from seekmend.core.profiles import official_model
 from seekmend.core.request.entry import Entry, texts_in
 from seekmend.core.request.entry import system_text as without_billing
 from seekmend.core.request.reader import Reading
@@ -17,6 +21,18 @@ _SETTING_FIELDS = frozenset(
     | {path[0] for each in DIALECTS.values() for path in (each.effort, each.output_format) if path}
 )
 _sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+PRO = b"pro"
+
+
+@lru_cache(64)
+def model_of(name: str, dialect: DialectName) -> bytes:
+    """The same for all names of one model."""
+    served = official_model(name, dialect)
+    if served is None:
+        return digest(name)
+    return PRO if served.pro else b"flash"
 
 
 def settings_of(reading: Reading, model: bytes) -> Settings:

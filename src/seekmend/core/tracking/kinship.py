@@ -8,27 +8,34 @@ from collections.abc import Iterable
 from heapq import nlargest
 
 from seekmend.core.tracking.outline import SPOKEN, Outline, Part, common, identity
-from seekmend.core.tracking.visit import Visit
+from seekmend.core.tracking.visit import Landmarks, Visit
 
 #: How many of the likeliest requests are compared in full.
 MAX_COMPARED = 8
+#: Equal to no digest, not even the empty one.
+_ABSENT = b"-"
 
 
 def nearest(new: Visit, earlier: Iterable[Visit]) -> Visit | None:
     """`earlier` has the newest first, and of equals the newest wins."""
     outline = new.outline
     everything = _identities(outline.history)
-    likely = []
-    for old in earlier:
-        if old.scope == new.scope:
-            first, last, spoken = old.landmarks or _set_landmarks(old)
-            answered = bool(old.reply) and old.reply == outline.answers
-            if answered or first in everything or last in everything or spoken in everything:
-                signs = (answered and old.distinct, last in everything, spoken in everything)
-                likely.append(((*signs, first in everything, answered), old))
+    held = everything | {outline.answers}
+    likely = [
+        old
+        for old in earlier
+        if old.scope == new.scope and not held.isdisjoint(old.landmarks or _landmarks(old))
+    ]
+
+    def promise(old: Visit) -> tuple[bool, ...]:
+        first, last, spoken, reply = old.landmarks or _landmarks(old)
+        answered = reply == outline.answers
+        sure = answered and old.distinct
+        return sure, last in everything, spoken in everything, first in everything, answered
+
     past = _identities(outline.history[: outline.last_turn])
     best, best_score = None, None
-    for _, old in nlargest(MAX_COMPARED, likely, key=lambda pair: pair[0]):
+    for old in nlargest(MAX_COMPARED, likely, key=promise):
         own = _identities(old.outline.history)
         answered = bool(old.reply) and old.reply == outline.answers
         if _is_kin(old, outline, own, past, answered):
@@ -76,7 +83,7 @@ def _is_kin(old: Visit, new: Outline, own: set[bytes], past: set[bytes], answere
         return _is_summary(old.outline, new)
     if not old.outline.answers:
         return own <= past
-    first, last, spoken = old.landmarks or _set_landmarks(old)
+    first, last, spoken, _ = old.landmarks or _landmarks(old)
     if last in past and (spoken in past or (first in past and same_head(old.outline, new))):
         return True
     shares_a_turn = any(part.kind in SPOKEN and part.gist in own for part in reversed(new.history))
@@ -101,9 +108,9 @@ def _identities(parts: list[Part]) -> set[bytes]:
     return {identity(part) for part in parts if part.kind != "reasoning"}
 
 
-def _set_landmarks(visit: Visit) -> tuple[bytes, bytes, bytes]:
+def _landmarks(visit: Visit) -> Landmarks:
     history = visit.outline.history
-    first, last = (identity(history[0]), identity(history[-1])) if history else (b"-", b"-")
+    first, last = (identity(history[0]), identity(history[-1])) if history else (_ABSENT, _ABSENT)
     spoken = (part.gist for part in history[visit.outline.last_turn :] if part.kind in SPOKEN)
-    visit.landmarks = first, last, next(spoken, b"-")
+    visit.landmarks = Landmarks(first, last, next(spoken, _ABSENT), visit.reply or _ABSENT)
     return visit.landmarks

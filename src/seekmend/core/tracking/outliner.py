@@ -8,13 +8,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from seekmend.core.profiles import official_model
 from seekmend.core.request.entry import Entry, said_digest, texts_in
 from seekmend.core.request.reader import Reading
 from seekmend.core.request.recent import MIN_ELEMENTS
 from seekmend.core.request.view import Request
 from seekmend.core.streams.reply import Turn
-from seekmend.core.tracking.head import settings_of, system_text, tools_of
+from seekmend.core.tracking.head import PRO, model_of, settings_of, system_text, tools_of
 from seekmend.core.tracking.outline import OUTSIDE, Outline, Part, Tool
 from seekmend.core.tracking.shelf import Shelf
 from seekmend.core.wire import decode, digest, encode
@@ -66,10 +65,9 @@ class Outliner:
 
     def outline(self, reading: Reading, sent: list[Entry]) -> Outline:
         request = reading.request
-        dialect, name = request.dialect, request.model_name
-        served = official_model(name, dialect.name)
-        pro = served is not None and served.pro
-        settings = settings_of(reading, b"pro" if pro else b"flash" if served else digest(name))
+        dialect = request.dialect
+        settings = settings_of(reading, model_of(request.model_name, dialect.name))
+        pro = settings.model == PRO
         tools = self._shown_tools(request, pro)
         if reading.instruction is not None:  # it counts as part of the format
             added = digest(reading.instruction)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator
+from operator import itemgetter
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -40,4 +41,5 @@ class Shelf(Generic[T]):
             self._weight -= old[1]
 
     def newest_first(self) -> Iterator[T]:
-        return (value for value, _ in reversed(self._held.values()))
+        # The dict's own view has the same order, and does not hash each key again.
+        return map(itemgetter(0), reversed(dict.values(self._held)))

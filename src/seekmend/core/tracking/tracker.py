@@ -1,7 +1,6 @@
 """From records to events."""
 
 from hashlib import blake2b
-from threading import Lock
 
 from seekmend.core.record import Record
 from seekmend.core.tracking.digests import keyed, pack
@@ -14,6 +13,7 @@ from seekmend.core.wire import digest, encode
 
 class Tracker:
     """The one place that knows which requests make a conversation. Its memory is bounded.
+    It serves one thread at a time.
 
     `key` is a secret for the log's digests. While it stays the same, `diagnose` can follow a
     conversation across restarts and processes.
@@ -24,40 +24,37 @@ class Tracker:
         self._logged = logged
         self._outliner = Outliner()
         self._follower = Follower()
-        self._lock = Lock()
         self._opened = 0
         self._time = 0.0
 
     def observe(self, record: Record) -> Event:
         reading, reply, findings = record.reading, record.reply, record.findings
         usage = believable(reply.usage) if reply else None
+        # What is new with this request even if the conversation has had its like before.
         own = reply.findings if reply else []
-        digests = b""
-        with self._lock:
-            self._time = record.time
-            if reading and reading.thread:
-                outline = self._outliner.outline(reading, record.sent or reading.request.entries)
-                tag, distinct = reply_tag(reply.turns[0]) if reply and reply.turns else (b"", False)
-                served = record.status == 200
-                visit = Visit(record.scope, record.time, outline, served, usage, tag, distinct)
-                placed = self._follower.place(visit, self._name)
-                if self._logged:
-                    digests = encode(keyed(pack(visit, placed.kin), self._key))
-                if placed.finding and placed.finding.code not in reading.request.setting.off:
-                    findings, own = [*findings, placed.finding], [*own, placed.finding]
-            else:
-                key = (record.scope, record.dialect, digest(record.model))
-                placed = self._follower.unread(key, self._name)
-            conversation = placed.conversation
-            turn = conversation.turns
-            fresh = happened = conversation.fresh(findings) if findings else findings
+        digests, self._time = b"", record.time
+        if reading and reading.thread:
+            outline = self._outliner.outline(reading, record.sent or reading.request.entries)
+            tag, distinct = reply_tag(reply.turns[0]) if reply and reply.turns else (b"", False)
+            served = record.status == 200
+            visit = Visit(record.scope, record.time, outline, served, usage, tag, distinct)
+            placed = self._follower.place(visit, self._name)
+            if self._logged:
+                digests = encode(keyed(pack(visit, placed.kin), self._key))
+            if placed.finding and placed.finding.code not in reading.request.setting.off:
+                findings, own = [*findings, placed.finding], [*own, placed.finding]
+        else:
+            key = (record.scope, record.dialect, digest(record.model))
+            placed = self._follower.unread(key, self._name)
+        conversation = placed.conversation
+        fresh = happened = conversation.fresh(findings) if findings else findings
         if own or record.status >= 400:
             anew = {*fresh, *own}
             happened = [each for each in findings if each in anew or each.severity == "error"]
         return Event(
             record.time,
             conversation.id,
-            turn,
+            conversation.turns,
             record.path,
             record.dialect,
             record.model,

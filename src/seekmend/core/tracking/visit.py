@@ -1,6 +1,7 @@
 """A request and its conversation, as far as the tracker remembers them."""
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -31,6 +32,16 @@ class Conversation(Struct, gc=False):
         return fresh
 
 
+class Landmarks(NamedTuple):
+    """A later request that holds none of these is no kin."""
+
+    #: The identities of the history's first and last part, and of its last turn.
+    first: bytes
+    last: bytes
+    spoken: bytes
+    reply: bytes
+
+
 class Visit(Struct, eq=False, gc=False):
     scope: bytes
     time: float
@@ -48,5 +59,5 @@ class Visit(Struct, eq=False, gc=False):
     key: Hashable = None
     #: The earlier request of the conversation that it was compared with, while that is kept.
     parent: "Visit | None" = None
-    #: Identities of its first part, its last part and its last turn, once they are needed.
-    landmarks: tuple[bytes, bytes, bytes] | None = None
+    #: Worked out once they are needed.
+    landmarks: Landmarks | None = None
