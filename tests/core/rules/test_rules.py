@@ -236,6 +236,7 @@ def test_a_message_that_holds_only_reasoning_is_kept(field):
         ({}, None),
         ({"type": None}, None),
         ({"budget_tokens": 2000}, {"type": "enabled"}),
+        ({"budget_tokens": "plenty"}, None),
         ({"type": None, "enabled": True}, {"type": "enabled"}),
         ({"enabled": False, "budget_tokens": 2000}, {"type": "disabled"}),
         ({"effort": "high"}, {"effort": "high"}),

@@ -5,6 +5,7 @@ from typing import Any
 from seekmend.core.dialects.base import nested
 from seekmend.core.findings import Code
 from seekmend.core.request.view import Request
+from seekmend.core.rules.field_types import as_type
 from seekmend.core.rules.misplaced import key_in_use
 
 VALUE_INVALID = Code(
@@ -56,22 +57,27 @@ def _check_switch(request: Request) -> None:
     switch = request.fields.get("thinking")
     if switch is None or nested(switch, ("type",)) in _SWITCH:
         return
-    if isinstance(switch, dict) and all(value is None for value in switch.values()):
+    word = _switch_word(switch)
+    if word is None:
         if request.mends(VALUE_INVALID, "thinking", "left the default"):
             request.set(["thinking"], None)
-    elif (word := _switch_word(switch)) not in _ON + _OFF:
+    elif word not in _ON + _OFF:
         request.report(VALUE_INVALID, "thinking")
     elif request.mends(VALUE_INVALID, "thinking", "rewrote it in DeepSeek's form"):
         request.switch_thinking(on=word in _ON)
 
 
-def _switch_word(switch: Any) -> str:
+def _switch_word(switch: Any) -> str | None:
+    """What the client means by it; None if it says nothing at all."""
     if not isinstance(switch, dict):
         return _word(switch)
     if key := key_in_use(switch, ("type", "enabled")):
         return _word(switch[key])
-    budget = switch.get("budget_tokens")
-    return "on" if type(budget) is int and budget > 0 else ""
+    budget = as_type(switch.get("budget_tokens"), int)
+    if budget:
+        return "on"
+    others = [value for key, value in switch.items() if key != "budget_tokens"]
+    return None if budget is None and all(value is None for value in others) else ""
 
 
 def _check_effort(request: Request) -> None:
