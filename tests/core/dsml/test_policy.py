@@ -206,6 +206,14 @@ def test_text_stays_text(row):
     value_quotes_a_closer_before_a_block=(sh(f"End with `{END_VALUE}`:\n{RM}\n"), "value"),
     value_holds_closers_and_a_root=(sh(f"a{CLOSERS}\n{ROOT}"), "value"),
     value_hides_an_opener_in_a_fence=(sh(f"a{CLOSERS}\n```\n{RM[: -len(CLOSERS)]}"), "value"),
+    value_opens_inline_code_after_a_closer=(
+        sh(
+            f"a{END_VALUE}```",
+            END_INVOKE,
+            invoke("sh", parameter("cmd", f"```{LS[: -len(CLOSERS)]}")),
+        ),
+        "value",
+    ),
     value_holds_a_closer_and_a_block=(sh(f"a{END_VALUE} b\n{RM}\n"), "value"),
 )
 def test_a_broken_or_invalid_ending_is_an_error(row):

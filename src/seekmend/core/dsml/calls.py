@@ -13,7 +13,8 @@ from seekmend.core.wire import plain_number
 MAX_CALLS = 64
 #: Each line of a block costs one search of the history.
 _MAX_ECHO_LINES = 100
-_WRAPPERS = ("arguments", "input")
+#: Keys under which a model may put all of its arguments.
+WRAPPERS = ("arguments", "input")
 _JSON_TYPES: dict[type, set[str]] = {
     type(None): {"null"},
     bool: {"boolean"},
@@ -131,7 +132,7 @@ def _arguments(invoke: Invoke, schema: Any) -> str:
         raise ValueError("not an object")
     if len(arguments) == 1:
         [(name, value)] = arguments.items()
-        if name in _WRAPPERS and not declarations(schema, name):
+        if name in WRAPPERS and not declarations(schema, name):
             inner = value if isinstance(value, str) else text[text.index(":") + 1 : -1]
             if "object" in _types_of(inner):
                 return inner.strip()

@@ -17,7 +17,7 @@ from seekmend.core.dsml.blocks import Block, BlockReader
 from seekmend.core.dsml.calls import Request
 from seekmend.core.dsml.enclosure import enclosed_until
 from seekmend.core.dsml.quotation import Quotation
-from seekmend.core.dsml.tags import PATTERNS, Tag
+from seekmend.core.dsml.tags import PATTERNS, Tag, ends_in_closing_line
 from seekmend.core.dsml.tape import HoldExceededError, Reading, Tape
 
 Role = Literal["answer", "reasoning", "think span"]
@@ -37,7 +37,7 @@ class Piece(Struct, frozen=True, gc=False):
 
 
 class Lane:
-    def __init__(self, role: Role, request: Request, limit: int, passed: list[str]) -> None:
+    def __init__(self, request: Request, limit: int, role: Role) -> None:
         self.request = request
         self.kept: list[Piece] = []
         self.tail: list[Piece] = []
@@ -47,10 +47,11 @@ class Lane:
         self.dropped: list[str] = []
         #: A block that became text left its root open, so a rootless one may be its other half.
         self.root_is_open = False
-        self._passed = passed
+        #: Some text is held.
         self.busy = False
         self._role = role
-        self._quotation = Quotation(passed)
+        self._quotation = Quotation()
+        self._passed = self._quotation.unread
         self._tape = Tape(limit)
         self._limit = limit
         self._reader: BlockReader | None = None
@@ -68,10 +69,6 @@ class Lane:
         self._tape.add(text)
         released = self._advance()
         return text if released == text else released
-
-    def bypass(self) -> list[str] | None:
-        """A list to which text without a `<` may now be appended, instead of being fed."""
-        return None if self.busy or self.dropped else self._passed
 
     def end(self) -> str:
         """Read what is left. Afterwards, all that is held is in `kept` and `tail`."""
@@ -235,6 +232,7 @@ class Lane:
         # Inline code is known only by its closer. After an open span a block must be last, which
         # a closing backtick prevents, unless a broken block has swallowed it.
         swallowed = bool(block.problem) and quotation.closes_span(block.text)
+        swallowed = swallowed and not ends_in_closing_line(block.text)
         if swallowed or not (block.marked or block.invokes):
             self.settle([*self.tail, Piece(block.text), Piece(gap)])
             self.tail = []

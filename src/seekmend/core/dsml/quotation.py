@@ -12,8 +12,8 @@ _BACKTICKS = re.compile("`+")
 class Quotation:
     """Follows one channel. Text piles up in `unread`, unexamined until a `<` matters."""
 
-    def __init__(self, unread: list[str]) -> None:
-        self.unread = unread
+    def __init__(self) -> None:
+        self.unread: list[str] = []
         #: The prose before this place.
         self.read: list[str] = []
         #: Only blanks come before this place on its line.
@@ -92,7 +92,7 @@ def find_markup(text: str) -> bool:
     """Whether marked DSML stands unquoted in an assistant's text."""
     if not has_marker(text):
         return False
-    quotation, at = Quotation([]), 0
+    quotation, at = Quotation(), 0
     for found in PATTERNS.marked.finditer(text):
         quotation.unread.append(text[at : found.start()])
         at = found.start()

@@ -1,7 +1,7 @@
 """The scanner of one reply: text in; text, calls or an error out."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property
+from functools import partial
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -9,7 +9,7 @@ from msgspec import Struct
 from seekmend.core.dsml import codes
 from seekmend.core.dsml.calls import Request, ToolCall
 from seekmend.core.dsml.content import Content
-from seekmend.core.dsml.lane import Lane, Role
+from seekmend.core.dsml.lane import Lane
 from seekmend.core.dsml.tags import has_marker
 from seekmend.core.dsml.verdict import Verdict, conclude
 from seekmend.core.findings import Finding
@@ -31,9 +31,6 @@ class Outcome(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
 
 
-_NOTHING = Outcome()
-
-
 class Scanner:
     """One for each choice of a reply.
 
@@ -47,7 +44,6 @@ class Scanner:
     holding = False
     _answered = False
     _reasoning: Lane | None = None
-    _content: Content | None = None
 
     def __init__(
         self,
@@ -58,21 +54,18 @@ class Scanner:
         governed: bool = True,
         max_buffer_chars: int = MAX_BUFFER_CHARS,
     ) -> None:
-        self._tools, self._allowed, self._is_echo = tools, allowed, is_echo
-        self._governed, self._limit = governed, max_buffer_chars
-        self._mends = governed and bool(tools) and (allowed is None or bool(allowed))
-        self._passed: dict[Channel, list[str]] = {"reasoning": [], "content": []}
-        #: For each channel whose plain text needs no look, the list that it goes to.
-        self._bypass: dict[Channel, list[str] | None] = {
-            "reasoning": self._passed["reasoning"],
-            "content": None if self._mends else self._passed["content"],
-        }
+        self._governed = governed
+        self._may_call = (tools is None or bool(tools)) and (allowed is None or bool(allowed))
+        self._mends = governed and self._may_call and tools is not None
+        self._new_lane = partial(Lane, Request(tools, allowed, is_echo), max_buffer_chars)
+        self._content = Content(self._new_lane)
+        #: Where nothing may be held, the text waits here to be read at the finish.
+        self._watched: dict[Channel, list[str]] = {"reasoning": [], "content": []}
 
     def feed(self, channel: Channel, text: str) -> str:
         """The text of this channel to pass on now: `text` itself when nothing is held."""
-        passed = self._bypass[channel]
-        if passed is not None and ("<" not in text or not self._mends):
-            passed.append(text)
+        if not self._mends:
+            self._watched[channel].append(text)
             return text
         released = self._feed_content(text) if channel == "content" else self._feed_reasoning(text)
         return text if released == text else released
@@ -97,8 +90,6 @@ class Scanner:
         the reply's own calls, and `path` is where the findings point."""
         if not self._mends:
             return self._watch(reason, native, path)
-        if self._reasoning is None and self._content is None:
-            return _NOTHING
         reasoning, content, verdict = self._conclude(reason, native)
         self.holding = False
         findings = _findings(verdict, path, mended=True)
@@ -110,44 +101,24 @@ class Scanner:
             findings=findings,
         )
 
-    @cached_property
-    def _request(self) -> Request:
-        return Request(self._tools, self._allowed, self._is_echo)
-
-    def _lane(self, role: Role, passed: list[str] | None = None) -> Lane:
-        return Lane(role, self._request, self._limit, [] if passed is None else passed)
-
     def _feed_reasoning(self, text: str) -> str:
         if self._answered:
             return self.end_reasoning() + text
-        lane = self._reasoning or self._lane("reasoning", self._passed["reasoning"])
-        self._reasoning = lane
-        released = lane.feed(text)
-        self._bypass["reasoning"] = lane.bypass()
+        self._reasoning = self._reasoning or self._new_lane("reasoning")
+        released = self._reasoning.feed(text)
         self._note_holding()
         return released
 
     def _feed_content(self, text: str) -> str:
-        if self._content is None:
-            passed = self._passed["content"]
-            if "<" not in text:
-                passed.append(text)
-                if text.strip():
-                    self._answered, self._bypass["content"] = True, passed
-                return text
-            answer = self._lane("answer", passed)
-            self._content = Content(answer, self._lane, answered=self._answered)
-        content = self._content
-        released = content.feed(text)
+        released = self._content.feed(text)
         self._answered = self._answered or bool(text.strip())
-        self._bypass["content"] = content.answer.bypass() if content.stage == "answering" else None
         self._note_holding()
         return released
 
     def _note_holding(self) -> None:
         content = self._content
-        lane = content and (content.thought or content.answer)
-        self.holding = bool((lane and lane.busy) or (self._reasoning and self._reasoning.busy))
+        lane = content.thought or content.answer
+        self.holding = lane.busy or bool(self._reasoning and self._reasoning.busy)
 
     def _conclude(self, reason: str | None, native: Sequence[ToolCall]) -> tuple[str, str, Verdict]:
         """Only one lane's ending counts: the last that is not blank."""
@@ -155,21 +126,14 @@ class Scanner:
         if self._reasoning:
             verdict = conclude(self._reasoning, reason, native)
             return verdict.text, "", verdict
-        if content is None:
-            return draft, "", Verdict("")
         verdict = conclude(content.thought or content.answer, reason, native)
         return draft, verdict.text + ("".join(content.blanks) if content.thought else ""), verdict
 
     def _watch(self, reason: str | None, native: Sequence[ToolCall], path: str) -> Outcome:
         """Report what a scanner that may change the reply would have found."""
-        if (self._tools is not None and not self._tools) or (
-            self._allowed is not None and not self._allowed
-        ):
-            return _NOTHING
-        reasoning, content = ("".join(pieces) for pieces in self._passed.values())
-        if not has_marker(reasoning) and not has_marker(content):
-            return _NOTHING
-        self._passed = {"reasoning": [], "content": []}
+        reasoning, content = ("".join(pieces) for pieces in self._watched.values())
+        if not (self._may_call and (has_marker(reasoning) or has_marker(content))):
+            return Outcome()
         self._feed_reasoning(reasoning)
         self._feed_content(content)
         _, _, verdict = self._conclude(reason, native)

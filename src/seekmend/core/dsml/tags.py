@@ -113,6 +113,11 @@ def has_marker(text: str) -> bool:
     return "DSML" in text or "tool▁" in text
 
 
+def ends_in_closing_line(text: str) -> bool:
+    """Whether the last line is one marked closer, as when DeepSeek ends a block."""
+    return bool(PATTERNS.closing_line.fullmatch(text.rstrip().rpartition("\n")[2]))
+
+
 def tag_at(text: str, at: int) -> Tag | None:
     """The tag that starts here, given that more text would not change it."""
     if found := PATTERNS.tag.match(text, at):

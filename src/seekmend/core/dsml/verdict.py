@@ -8,7 +8,7 @@ from msgspec import Struct
 from seekmend.core.dsml.blocks import OPEN_VALUE, Block
 from seekmend.core.dsml.calls import Calls, Refusal, ToolCall, meaning
 from seekmend.core.dsml.lane import Lane, Piece
-from seekmend.core.dsml.tags import PATTERNS
+from seekmend.core.dsml.tags import PATTERNS, ends_in_closing_line
 
 _NORMAL_FINISHES = ("stop", "tool_calls")
 _LOST = Refusal("only scraps of its markup arrived")
@@ -148,8 +148,7 @@ def _value_may_go_on(lane: Lane, tail: list[Piece]) -> bool:
     if tail:
         return "/" in PATTERNS.marked_parameter.findall(outside) and _ends_in_scraps(lane, tail)
     # A fence that such a value opened hides the closers.
-    last_line = outside.rstrip().rpartition("\n")[2]
-    return (left_over or bool(lane.kept)) and bool(PATTERNS.closing_line.fullmatch(last_line))
+    return (left_over or bool(lane.kept)) and ends_in_closing_line(outside)
 
 
 def _has_spare_closer(text: str) -> bool:
