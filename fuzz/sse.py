@@ -18,6 +18,7 @@ TURNS = [
     Said("Hm <", "a < b", CALLS, "tool_calls", 4),
     Said("", f"See\n{LEAK}", (), "stop", 19),
     Said(LEAK, "", CALLS[:1], "length", 31),
+    Said("a <", "< <", CALLS[:1], "tool_calls", 1),
 ]
 EVENTS = {dialect: [turn.events(dialect) for turn in TURNS] for dialect in DIALECTS}
 

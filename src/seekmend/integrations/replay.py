@@ -13,6 +13,7 @@ from seekmend.core.offline import examine
 from seekmend.core.options import Options
 from seekmend.core.profiles import OFFICIAL
 from seekmend.core.request.expected import expected_of
+from seekmend.core.streams.draft import STOPS
 from seekmend.core.streams.reply import Expected
 from seekmend.core.streams.saved import inspect_stream
 from seekmend.saved.contents import Exchange, Saved, is_reply
@@ -24,12 +25,6 @@ from seekmend.saved.replies import answered_in
 _MARKUP_LINE = re.compile(r"^[ \t]*</? ?[｜|‖]", re.MULTILINE)
 _TEXT_FIELDS = ("content", "reasoning", "reasoning_content")
 _TEXT_FIELD = re.compile(rf'"(?:{"|".join(_TEXT_FIELDS)})"\s*:')
-#: The other dialects' words for Chat's finish reasons.
-_FINISHES = {
-    **dict.fromkeys(("end_turn", "stop_sequence", "completed"), "stop"),
-    **dict.fromkeys(("max_tokens", "max_output_tokens"), "length"),
-    "tool_use": "tool_calls",
-}
 
 
 class Message(Struct):
@@ -61,9 +56,7 @@ def replay(
     reasoning = scanner.feed("reasoning", message.reasoning or message.reasoning_content or "")
     content = scanner.feed("content", message.content or "")
     reason = finish or message.finish_reason or ""
-    outcome = scanner.finish(
-        _FINISHES.get(reason, reason), list(map(_native, message.tool_calls or ()))
-    )
+    outcome = scanner.finish(STOPS.get(reason), list(map(_native, message.tool_calls or ())))
     return structs.replace(
         outcome, reasoning=reasoning + outcome.reasoning, content=content + outcome.content
     )

@@ -2,12 +2,15 @@
 
 import json
 import re
-from unittest.mock import patch
+from contextlib import contextmanager
+from unittest.mock import Mock, patch
 
 from seekmend.core.errors import InputError
 from seekmend.core.options import Options
-from seekmend.core.streams import WHOLES, mend_whole, open_stream, runs
+from seekmend.core.streams import WHOLES, draft, mend_whole, open_stream, runs
+from seekmend.core.streams.chat.stream import ChatStream
 from seekmend.core.streams.reply import DeclaredTool, Expected
+from seekmend.core.streams.responses import stream as responses
 from seekmend.core.streams.saved import inspect_stream
 from seekmend.core.wire import decode, encode
 
@@ -23,6 +26,18 @@ def _run(dialect, chunks, expected):
     return b"".join(out), stream.reply, stream.notes.event + 1
 
 
+@contextmanager
+def _without_shortcuts():
+    """Every event is decoded in full, and every call goes to the rules."""
+    with (
+        patch.object(runs, "learn", lambda *_: None),
+        patch.object(draft, "are_sound", lambda *_: False),
+        patch.object(ChatStream, "_skim", lambda *_: False),
+        patch.object(responses, "_decode_completed", Mock(side_effect=UnicodeError)),
+    ):
+        yield
+
+
 def _gist(reply):
     return _FRESH_ID.sub("", repr(reply))
 
@@ -31,7 +46,7 @@ def check_stream(dialect, data, cuts):
     chunks = [data[start:end] for start, end in zip([0, *cuts], [*cuts, len(data)], strict=True)]
     by_event = re.split(rb"(?<=\n\n)", data)
     out, reply, events_read = _run(dialect, chunks, MENDING)
-    with patch.object(runs, "learn", lambda *_: None):
+    with _without_shortcuts():
         _, slowly, _ = _run(dialect, [data], MENDING)
     assert _gist(slowly) == _gist(reply), (slowly, reply)
     assert _gist(_run(dialect, by_event, MENDING)[1]) == _gist(reply)
@@ -49,7 +64,8 @@ def check_stream(dialect, data, cuts):
 
 def check_other_readers(dialect, data):
     status, out, reply = mend_whole(dialect, data, MENDING)
-    assert _gist(WHOLES[dialect](MENDING).mend(data)[2]) == _gist(reply)
+    with _without_shortcuts():
+        assert _gist(WHOLES[dialect](MENDING).mend(data)[2]) == _gist(reply)
     assert status == 200 or not reply.complete
     assert out is data or out.startswith(b"{")
     try:

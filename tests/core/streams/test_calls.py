@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from seekmend.core.streams import open_stream
 from seekmend.core.streams.reply import DeclaredTool, Expected
 from tests.agent import DIALECTS
 from tests.core.streams.client import PATH, TOOLS, expecting, pass_through, streamed, whole
@@ -298,3 +299,33 @@ def test_a_call_that_is_opened_twice(dialect):
     opener = next(at for at, each in enumerate(events) if b'"c1"' in each)
     events.insert(opener, events[opener])
     assert streamed(dialect, events).calls == [READ_A]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "finish", "code"),
+    [
+        ("read", '{"path": "a"}', "function_call", None),
+        ("now", "", "stop", None),
+        ("read", '{"path": "a', "function_call", "SSE_TOOL_ARGUMENTS_INVALID"),
+        ("read", '{"path": "a', "length", "SSE_TOOL_ARGUMENTS_INVALID"),
+        ("read", '{"path": "a"}', "length", "SSE_TOOL_CALL_AT_LIMIT"),
+        ("read", '{"path": "a"}', "insufficient_system_resource", "SSE_CUT"),
+        ("", '{"path": "a"}', "function_call", "SSE_TOOL_NAME_MISSING"),
+    ],
+)
+def test_an_old_function_call_is_whole_or_withheld(name, arguments, finish, code):
+    deltas = [{"name": name, "arguments": ""}, *({"arguments": each} for each in arguments)]
+    events = chat(*(chunk({"function_call": each}) for each in deltas), finish=finish)
+    message = {"role": "assistant", "function_call": {"name": name, "arguments": arguments}}
+    body = json.dumps({"choices": [{"message": message, "finish_reason": finish}]}).encode()
+    for seen, sent in (streamed("chat", events), b"".join(events)), (whole("chat", body), body):
+        if code:
+            assert seen.codes == [code] and seen.is_told and b'"path' not in seen.data
+        else:
+            assert (seen.data, seen.codes) == (sent, [])
+
+
+def test_text_does_not_wait_for_a_blank_function_call():
+    blank = {"name": "", "arguments": ""}
+    text = chunk({"content": "Hi", "function_call": blank})
+    assert open_stream("chat", expecting()).feed(text) == text

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from seekmend.core.streams import mend_whole, notes, open_stream, outbox, reader
+from seekmend.core.streams import channels, mend_whole, notes, open_stream, outbox, reader
 from seekmend.core.streams.reply import Usage
 from tests.agent import DIALECTS
 from tests.core.streams.client import expecting, pass_through, streamed, whole
@@ -56,6 +56,17 @@ def test_words_do_not_wait_for_the_markup_after_them(dialect):
     upto = next(at for at, each in enumerate(events) if b"See x<" in each) + 1
     assert b'"See x"' in reading.feed(b"".join(events[:upto]))
     assert streamed(dialect, events).text == "See x<y now."
+
+
+@every_dialect
+@pytest.mark.parametrize("last", ["<", " <", "< ", "</", "><"])
+def test_a_lone_angle_needs_no_scanner(dialect, last, monkeypatch):
+    monkeypatch.delattr(channels, "Scanner")
+    text = f"{last:>2}ab{last:>2}"
+    events = Said(text, text, CALLS, "tool_calls", size=2).events(dialect)
+    for chunks in events, [b"".join(events)]:
+        seen = streamed(dialect, chunks)
+        assert (seen.data, seen.codes) == (b"".join(events), [])
 
 
 @every_dialect
@@ -161,6 +172,13 @@ def test_a_whole_reply_that_is_none(dialect, body):
 
 
 @every_dialect
+@pytest.mark.parametrize("margin", [b"", b"\n\n"])
+def test_a_whole_reply_in_place_of_a_stream_is_named_as_that(dialect, margin):
+    seen = streamed(dialect, [margin, TURN.whole(dialect), margin])
+    assert seen.codes == ["SSE_NOT_A_STREAM"] and seen.is_told
+
+
+@every_dialect
 def test_a_sound_whole_reply_is_the_same_object(dialect):
     body = b"\n\n" + TURN.whole(dialect)
     status, out, reply = mend_whole(dialect, body, expecting())
@@ -240,7 +258,7 @@ def test_an_endless_event_or_call_is_an_error(monkeypatch):
 
 
 def test_a_fault_of_ours_loses_no_byte(monkeypatch):
-    monkeypatch.setattr("seekmend.core.streams.draft.settle", lambda *_: 1 / 0)
+    monkeypatch.setattr("seekmend.core.streams.draft.are_sound", lambda *_: 1 / 0)
     events = TURN.events("chat")
     data, reply = pass_through("chat", events)
     assert (data, [each.code for each in reply.findings]) == (b"".join(events), ["SSE_UNREAD"])

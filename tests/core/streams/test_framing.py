@@ -27,6 +27,7 @@ FRAMINGS = {
     ),
 }
 WORDS = ["a", " b", "<", " <", "</", "x<", "\n", '"', "\\", "%d", "检", "🌍", "`", "<｜DSML｜", "}"]
+WORDS += ["< ", "><", "|", "```\n"]
 BLOCK = (
     '\n<｜DSML｜tool_calls>\n<｜DSML｜invoke name="read">\n</｜DSML｜invoke>\n</｜DSML｜tool_calls>'
 )
@@ -70,7 +71,8 @@ def test_escaped_markup_is_not_missed_by_the_fast_path():
 @every_dialect
 def test_runs_are_not_decoded_event_by_event(dialect, monkeypatch):
     decoded = []
-    monkeypatch.setattr(sse, "decode", lambda data: decoded.append(1) or json.loads(data))
+    parse = sse.parse
+    monkeypatch.setattr(sse, "parse", lambda raw: decoded.append(raw) or parse(raw))
     said = Said(
         "a < b " * 200, "c" * 999, [("c1", "read", json.dumps({"path": "d" * 999}))], size=2
     )
@@ -79,6 +81,12 @@ def test_runs_are_not_decoded_event_by_event(dialect, monkeypatch):
         decoded.clear()
         assert pass_through(dialect, chunks)[1].turns[0].reasoning == said.reasoning
         assert len(decoded) < 25
+
+
+def test_two_broken_events_do_not_make_two_strings_of_a_run():
+    events = Said(text="abcd", size=1).events("chat")
+    events[2], events[3] = events[2].replace(b'"b"', b'"b\\"'), events[3].replace(b'"c"', b'","c"')
+    assert streamed("chat", [b"".join(events)]).codes == ["SSE_JSON_INVALID"]
 
 
 def test_a_split_delta_does_not_renumber_the_rest_of_a_response():

@@ -1,7 +1,7 @@
 """The reply rules, for whole and streamed replies in all three dialects.
 
 A dialect's reader puts what arrives into a `Draft`, which knows no dialect and holds the rules:
-it passes text to the DSML scanner, and at the finish `calls` and `arguments` settle each call.
+`channels` holds back what may be DSML, and at the finish `calls` and `arguments` settle each call.
 The resulting `Ending` says what the reader must write differently, which is usually nothing.
 In a stream, events wait in the `Outbox` until then, and `runs` reads most without decoding them.
 docs/replies.md has the policy.

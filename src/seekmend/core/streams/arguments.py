@@ -7,15 +7,16 @@ from typing import Any
 
 import msgspec
 
-from seekmend.core.dsml.calls import declarations
+from seekmend.core.dsml.calls import WRAPPERS, declarations
+from seekmend.core.streams.sse import FAULTS
 from seekmend.core.wire import canonical, decode
 
 NOT_JSON: Any = object()
-WRAPPERS = ("arguments", "input")
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 # The last branch skips a string that never ends, which would otherwise be tried at every quote.
 _STRING_OR_LAST_COMMA = re.compile(rf'{_STRING}|(?<=[^\s,{{\[])\s*+,(?=\s*+[}}\]])|".*', re.S)
+_OPENER = re.compile(r"\s*+(?=\{)")
 _CONTROL = re.compile(r"\\.|[\x00-\x1f]", re.S)
 _FENCED = re.compile(r"```(?:json)?\s*+(.*)```", re.S)
 _STRAY_TAGS = re.compile(r"(?:\s*+</[｜|]{1,2}DSML[｜|]{1,2} ?\w++>?)++")
@@ -33,7 +34,7 @@ def parsed(text: str) -> Any:
     """The value, or `NOT_JSON`."""
     try:
         return decode(text)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except FAULTS:
         try:
             # Half an emoji and a huge exponent are JSON too.
             return _DECODER.decode(text)
@@ -81,7 +82,7 @@ def unwrapped(text: str, value: dict[str, Any], name: str, schema: Any) -> str |
     from seekmend.core.schema.validate import Checker
 
     outer, inside = value, None
-    while key := wrapper_of(value, name, schema):
+    while key := _wrapper_of(value, name, schema):
         wrapped = value[key]
         text = wrapped if type(wrapped) is str else _member(text, key)
         if type(value := parsed(text)) is not dict:
@@ -96,7 +97,7 @@ def unwrapped(text: str, value: dict[str, Any], name: str, schema: Any) -> str |
     return inside if checker.violations(outer) or (only_declared and not is_open) else None
 
 
-def wrapper_of(value: dict[str, Any], name: str, schema: Any) -> str | None:
+def _wrapper_of(value: dict[str, Any], name: str, schema: Any) -> str | None:
     keys = [key for key in value if key != "name" or value[key] != name]
     if len(keys) != 1 or keys[0] not in WRAPPERS or type(value[keys[0]]) not in (dict, str):
         return None
@@ -107,7 +108,7 @@ def _member(text: str, key: str) -> str:
     """A member's own JSON text, so that every digit is kept."""
     try:
         return bytes(msgspec.json.decode(text, type=dict[str, msgspec.Raw])[key]).decode()
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except FAULTS:
         return ""
 
 
@@ -127,6 +128,3 @@ def _leading_objects(text: str) -> tuple[list[str], str]:
             break
         objects.append(text[opener.end() : at])
     return objects, text[at:].strip()
-
-
-_OPENER = re.compile(r"\s*+(?=\{)")

@@ -3,11 +3,14 @@
 import secrets
 from typing import Any
 
+from msgspec import Struct
+
+from seekmend.core.dsml.calls import WRAPPERS
 from seekmend.core.findings import Code, Finding
 from seekmend.core.streams import arguments, codes
 from seekmend.core.streams.arguments import NOT_JSON, parsed
 from seekmend.core.streams.notes import Notes
-from seekmend.core.streams.reply import Call, DeclaredTool
+from seekmend.core.streams.reply import Call, DeclaredTool, Expected
 from seekmend.core.streams.sse import object_in, well_formed, write_json
 from seekmend.core.wire import Json, canonical
 from seekmend.core.wording import counted
@@ -15,23 +18,22 @@ from seekmend.core.wording import counted
 _RESENT = "sent the call once, as ordinary deltas"
 
 
-class Fragments:
+class Fragments(Struct, eq=False):
     """What has arrived of one call."""
 
+    id: str
+    name: str
+    #: The object that opened the call. Its unknown fields go back to the client.
+    source: Json
+    namespace: str | None = None
+    custom: bool = False
+    pieces: list[str] = []
     #: Responses: the arguments as a `done` event gives them, beside the deltas.
     stated: str | None = None
     #: Responses: the upstream itself calls the call incomplete.
-    cut = False
+    cut: bool = False
     #: The event that closes the call has come, in the dialects that have one.
-    closed = False
-
-    def __init__(
-        self, id: str, name: str, source: Json, namespace: str | None = None, custom: bool = False
-    ) -> None:
-        self.id, self.name, self.namespace, self.custom = id, name, namespace, custom
-        #: The object that opened the call. Its unknown fields go back to the client.
-        self.source = source
-        self.pieces: list[str] = []
+    closed: bool = False
 
     @property
     def text(self) -> str:
@@ -42,6 +44,11 @@ class Fragments:
         last = self.stated or (self.pieces[-1] if self.pieces else "")
         may_be = last.rstrip()[-1:] in ("}", "")  # Spares a parse for every delta.
         return self.custom or (may_be and type(parsed(self.text)) is dict)
+
+    @property
+    def is_spelt_twice(self) -> bool:
+        """Its deltas differ from its `done` event."""
+        return bool(self.stated and "".join(self.pieces) not in ("", self.stated))
 
     def is_opened_again(self, id: object) -> bool:
         return bool(id) and id == self.id and not self.closed
@@ -59,6 +66,21 @@ class UnusableError(Exception):
 def fresh_id() -> str:
     # Never DeepSeek's own form: an `ET_` in the right place tells it that nothing was thought.
     return f"call_{secrets.token_hex(12)}"
+
+
+def are_sound(calls: list[Call], expected: Expected) -> bool:
+    """A quick test that `settle` would change nothing and report nothing."""
+    tools, ids = expected.tools or {}, {""}
+    for call in calls:
+        tool, value = tools.get(call.name), parsed(call.arguments)
+        if tool is None or tool.name != call.name or tool.restore or call.id in ids:
+            return False
+        if tool.namespace or call.namespace:
+            return False
+        if type(value) is not dict or not value.keys().isdisjoint(WRAPPERS):
+            return False
+        ids.add(call.id)
+    return True
 
 
 def settle(
@@ -149,7 +171,7 @@ def _read(call: Call, fragments: Fragments, tool: DeclaredTool | None, notes: No
     if type(value) is not dict:
         if value is not NOT_JSON:
             _refuse(notes, codes.ARGUMENTS_NOT_OBJECT, call)
-    elif tool and not value.keys().isdisjoint(arguments.WRAPPERS):
+    elif tool and not value.keys().isdisjoint(WRAPPERS):
         inside = arguments.unwrapped(call.arguments, value, call.name, schema)
         mend = "took off the wrapper"
         if inside and notes.report(codes.ARGUMENTS_WRAPPED, subject=call.name, mend=mend):

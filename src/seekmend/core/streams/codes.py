@@ -23,6 +23,15 @@ EMPTY = Code(
     "like success. seekmend gives the client an error in place of an empty answer.",
     "Send the request again.",
 )
+NOT_A_STREAM = Code(
+    "SSE_NOT_A_STREAM",
+    "error",
+    "host",
+    "A stream was asked for, but the reply is one JSON object that is not labelled as JSON.",
+    "The host or relay ignored `stream`. SDKs find no event in such a reply and take it for an "
+    "empty answer, so seekmend ends it with an error.",
+    "Switch streaming off in the client, or on in the host or relay.",
+)
 CUT = Code(
     "SSE_CUT",
     "error",

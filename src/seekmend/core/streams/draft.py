@@ -1,21 +1,17 @@
 """One assistant turn while it arrives, and the rules that decide how it ends. No dialect here."""
 
-from typing import Any, Literal
+from typing import Literal
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, field
 
-from seekmend.core.dsml import Channel, Outcome, Scanner, ToolCall
 from seekmend.core.dsml import codes as dsml_codes
-from seekmend.core.dsml.tags import PATTERNS
-from seekmend.core.findings import Finding
+from seekmend.core.findings import Code, Finding
 from seekmend.core.streams import codes
-from seekmend.core.streams.arguments import parsed
-from seekmend.core.streams.calls import Fragments, UnusableError, fresh_id, settle, shown_name
-from seekmend.core.streams.notes import MAX_CALLS, Notes, UnreadableError
+from seekmend.core.streams.calls import Fragments, UnusableError, are_sound, settle
+from seekmend.core.streams.channels import Channels
+from seekmend.core.streams.notes import MAX_CALLS, UnreadableError
 from seekmend.core.streams.reply import Call, Turn
-from seekmend.core.streams.sse import text_in, well_formed
-from seekmend.core.streams.text import Text
+from seekmend.core.streams.sse import well_formed
 
 #: `unsaid`: the reply came to its end marker but gave no reason.
 Stop = Literal["stop", "tool_calls", "length", "filter", "aborted", "unsaid"]
@@ -31,15 +27,6 @@ STOPS: dict[str, Stop] = {
     **dict.fromkeys(("insufficient_system_resource", "error", "network_error"), "aborted"),
     **dict.fromkeys(("abort", "aborted", "cancelled", "failed", "timeout"), "aborted"),
 }
-
-#: How DeepSeek shows the model a custom tool.
-_CUSTOM_SCHEMA = {
-    "type": "object",
-    "properties": {"input": {"type": "string"}},
-    "required": ["input"],
-    "additionalProperties": False,
-}
-_NO_OUTCOME = Outcome()
 
 
 class Ending(Struct):
@@ -59,51 +46,23 @@ class Ending(Struct):
         return self.calls is not None or self.announces or self.retold
 
 
-def markup_start(text: str) -> int:
-    """Where DSML may start in this text, or -1."""
-    found = PATTERNS.start.search(text) if "<" in text else None
-    return found.start() if found else -1
-
-
-class Draft:
+class Draft(Channels, kw_only=True):
+    #: The dialect's finish reason for a turn with calls.
+    announcement: str
+    turn: Turn = field(default_factory=Turn)
+    calls: list[Fragments] = field(default_factory=list)
+    #: Chat's old `function_call`, which has no id. It is checked but never mended.
+    old_call: Fragments | None = None
     #: The upstream's own finish reason, once it has come.
-    finish = ""
+    finish: str = ""
     #: None while the turn is open.
     ending: Ending | None = None
     #: The calls' events would mislead a client, even where the calls themselves are sound.
-    garbled = False
+    garbled: bool = False
     #: The turn holds something that is neither text nor a call, such as a server tool's work.
-    has_other = False
-    holding = False
+    has_other: bool = False
     #: How many of `calls` an earlier ending has dealt with: some hosts finish after every call.
-    done = 0
-    _scanner: Scanner | None = None
-
-    def __init__(self, notes: Notes, announcement: str) -> None:
-        """`announcement` is the dialect's finish reason for a turn with calls."""
-        self.notes, self.announcement = notes, announcement
-        self.turn = Turn()
-        self.reasoning, self.content = Text(), Text()
-        self.calls: list[Fragments] = []
-        expected = notes.expected
-        self.scans = expected.options.dsml and (expected.tools is None or bool(expected.tools))
-
-    def text(self, channel: Channel) -> Text:
-        return self.content if channel == "content" else self.reasoning
-
-    def add(self, channel: Channel, text: str) -> None:
-        """Afterwards each channel's `held` says how much of its end may not go out yet."""
-        target = self.text(channel)
-        if not (self.holding or (self.scans and markup_start(text) >= 0)):
-            target.add(text)
-            return
-        scanner = self._caught_up()
-        target.add(text)
-        target.scanned = target.size
-        target.held += len(text) - len(scanner.feed(channel, text))
-        if scanner.holding and channel == "content":
-            self.reasoning.held -= len(scanner.end_reasoning())
-        self.holding = scanner.holding or bool(self.reasoning.held or self.content.held)
+    done: int = 0
 
     def open_call(self, call: Fragments) -> Fragments:
         if len(self.calls) >= MAX_CALLS:
@@ -111,17 +70,25 @@ class Draft:
         self.calls.append(call)
         return call
 
-    def note_garbled(self, message: str = "") -> None:
-        mend = "sent the calls as ordinary deltas"
-        self.garbled |= bool(self.notes.report(codes.ASSEMBLY, message, mend=mend))
+    def note_garbled(
+        self,
+        message: str = "",
+        code: Code = codes.ASSEMBLY,
+        mend: str = "sent the calls as ordinary deltas",
+    ) -> None:
+        self.garbled |= bool(self.notes.report(code, message, mend=mend))
 
     def conclude(self, failure: Finding | None = None) -> Ending:
         """End the turn by its finish reason, or with a failure that the caller has met."""
         native = self.calls[self.done :]
         stop = "aborted" if failure else STOPS.get(self.finish) or self._unknown_stop()
         ending = Ending(failure=failure)
-        sent = None
-        recovered = self._finish_scan(stop, ending) if self._scanner else []
+        sent, recovered = None, []
+        if self.scanner:
+            leak = self.finish_scan(stop, self.calls)
+            recovered, ending.retold = leak.calls, leak.retold
+            ending.failure = failure or leak.failure
+        self.holding, self.reasoning.held, self.content.held = False, 0, 0
         if ending.failure is None:
             try:
                 sent = self._judge(stop, native, recovered, ending)
@@ -164,6 +131,8 @@ class Draft:
         if stop == "aborted":
             ending.failure = notes.fail(codes.CUT, "The upstream broke off the turn.")
             return None
+        if native and not ending.retold and (calls := self._sound_calls()):
+            return calls
         if native and stop in ("length", "filter"):
             self._withhold(stop, native, ending)
             return None
@@ -171,6 +140,9 @@ class Draft:
             ending.failure = notes.fail(codes.CUT, "The reply ended inside a call.")
             return None
         if not (native or recovered or self.turn.calls):
+            if self.old_call:
+                self._judge_old_call(stop, self.old_call, ending)
+                return None
             ending.calls = [] if self.garbled else None
             if not (self.has_other or self.done):
                 ending.failure = self._judge_callless(stop)
@@ -185,6 +157,22 @@ class Draft:
             mend = f"set it to {self.announcement}"
             ending.announces = bool(notes.report(codes.FINISH_WRONG, mend=mend))
         return calls
+
+    def _sound_calls(self) -> list[Call] | None:
+        """The turn's calls, in the usual case that no rule has anything to say about them."""
+        if self.finish != self.announcement or self.garbled or self.done or self.turn.calls:
+            return None
+        calls = [each.as_call() for each in self.calls if not (each.cut or each.is_spelt_twice)]
+        is_sound = len(calls) == len(self.calls) and are_sound(calls, self.notes.expected)
+        return calls if is_sound else None
+
+    def _judge_old_call(self, stop: Stop, call: Fragments, ending: Ending) -> None:
+        if stop in ("length", "filter"):
+            self._withhold(stop, [call], ending)
+        elif not call.name.strip():
+            ending.failure = self.notes.fail(codes.NAME_MISSING)
+        elif not call.is_whole and (call.text or stop == "unsaid"):
+            ending.failure = self.notes.fail(codes.ARGUMENTS_INVALID, subject=call.name)
 
     def _withhold(self, stop: Stop, native: list[Fragments], ending: Ending) -> None:
         notes, mend = self.notes, "withheld every call of the turn"
@@ -218,65 +206,7 @@ class Draft:
             notes.report(codes.FINISH_MISSING)
         return None
 
-    def _caught_up(self) -> Scanner:
-        """The scanner is made, and shown the plain text so far, only when markup may start."""
-        if self._scanner is None:
-            expected = self.notes.expected
-            schemas: dict[str, Any] | None = None
-            if expected.tools is not None:
-                tools = expected.tools.items()
-                schemas = {name: _CUSTOM_SCHEMA if t.custom else t.schema for name, t in tools}
-            self._scanner = Scanner(
-                schemas,
-                allowed=expected.allowed,
-                is_echo=expected.is_echo,
-                governed=expected.governed,
-                max_buffer_chars=expected.options.max_buffer_chars,
-            )
-        for channel in ("reasoning", "content"):
-            text = self.text(channel)
-            if text.scanned < text.size:
-                # It may end in a `<` that the caller has already seen to be prose.
-                plain = text.between(text.scanned, text.size)
-                text.held += len(plain) - len(self._scanner.feed(channel, plain))
-                text.scanned = text.size
-        return self._scanner
-
-    def _finish_scan(self, stop: Stop, ending: Ending) -> list[Fragments]:
-        """Settle held text, and give the calls that were written in it."""
-        notes = self.notes
-        native = [ToolCall(shown_name(call, notes), call.text) for call in self.calls]
-        outcome = self._caught_up().finish(stop, native, path=notes.path)
-        self._scanner, self.holding = None, False
-        found = [notes.add(self._as_reported(finding)) for finding in outcome.findings]
-        if notes.mends and all(found):
-            ending.retold = self.reasoning.replace_held(outcome.reasoning)
-            ending.retold |= self.content.replace_held(outcome.content)
-        self.reasoning.held = self.content.held = 0
-        if not all(found):
-            return []
-        ending.failure = ending.failure or outcome.error
-        return [self._recovered(call) for call in outcome.calls] if notes.mends else []
-
-    def _as_reported(self, finding: Finding) -> Finding:
-        if self.notes.mends or finding.code != dsml_codes.RECOVERED.name:
-            return finding
-        return replace(dsml_codes.LEAKED.at(finding.path), subject=finding.subject)
-
-    def _recovered(self, call: ToolCall) -> Fragments:
-        tool = (self.notes.expected.tools or {})[call.name]
-        fragments = Fragments(fresh_id(), call.name, {}, custom=tool.custom)
-        text = text_in(parsed(call.arguments)["input"]) if tool.custom else call.arguments
-        fragments.pieces.append(text)
-        return fragments
-
 
 def _as_they_came(calls: list[Call], native: list[Fragments]) -> bool:
-    if len(calls) != len(native):
-        return False
-    for call, came in zip(calls, native, strict=True):
-        if call != came.as_call() or (
-            came.stated and "".join(came.pieces) not in ("", came.stated)
-        ):
-            return False
-    return True
+    came = [each.as_call() for each in native]
+    return calls == came and not any(each.is_spelt_twice for each in native)

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
+from msgspec import Struct
+
 from seekmend.core.streams import codes
 from seekmend.core.streams.notes import MAX_BYTES, Notes, UnreadableError
 from seekmend.core.streams.text import Text
 
 #: Past this, deltas that wait are joined, since an event is up to a hundred times its delta.
 JOIN_AFTER_BYTES = 4 * 2**20
+_AS_IT_CAME = attrgetter("raw")
 
 
 class Span:
@@ -32,19 +35,18 @@ class Span:
         return self.text.between(self.start, self.end)
 
 
-class Event:
+class Event(Struct, eq=False, gc=False):
+    raw: bytes
+    name: str = ""
     spans: tuple[Span, ...] = ()
     #: It is part of a call.
-    call = False
+    call: bool = False
     #: It is part of a call or a finish, so it waits for the turn to end.
-    waits = False
+    waits: bool = False
     #: It carries one delta and nothing else that matters.
-    plain = False
+    plain: bool = False
     #: Its bytes no longer say what it is to say.
-    edited = False
-
-    def __init__(self, raw: bytes, name: str = "") -> None:
-        self.raw, self.name = raw, name
+    edited: bool = False
 
 
 class Outbox:
@@ -66,15 +68,17 @@ class Outbox:
 
     def put(self, event: Event, *, may_overtake: bool = False) -> None:
         self.last = event
-        if not self._notes.mends:
+        may_wait = event.waits or event.spans or self.waiting or self.renumbers
+        if not (may_wait and self._notes.mends):
             self.ready.append(event.raw)
             return
         if self._rest:
             self._carry_over(self._rest, event)
-        in_turn = not self.waiting or (may_overtake and not self._spans)
-        if in_turn and _may_go(event):
-            self.ready.append(self._written(event))
-            return
+        if not event.waits:
+            in_turn = not self.waiting or (may_overtake and not self._spans)
+            if in_turn and _has_passed(event):
+                self.ready.append(self._written(event))
+                return
         if not (self._size > JOIN_AFTER_BYTES and event.plain and self._join(event)):
             self.waiting.append(event)
             self._size += len(event.raw)
@@ -86,7 +90,10 @@ class Outbox:
 
     def release(self, write: Callable[[list[Event]], bytes] | None = None) -> None:
         """Let go of all that waits: as it is, or as `write` would have it."""
-        self.ready += [write(list(self.waiting))] if write else map(self._written, self.waiting)
+        if write:
+            self.ready.append(write(list(self.waiting)))
+        else:
+            self.ready += map(self._written, self.waiting)
         self._clear()
 
     def take(self) -> bytes:
@@ -97,7 +104,7 @@ class Outbox:
     def detach(self) -> None:
         """Breaks the only cycle, so that a reply's memory goes back without the collector."""
         self._clear()
-        self._rewrite = attrgetter("raw")
+        self._rewrite = _AS_IT_CAME
 
     def _clear(self) -> None:
         self.waiting.clear()
@@ -128,7 +135,7 @@ class Outbox:
 
     def _advance(self) -> None:
         waiting = self.waiting
-        while waiting and _may_go(waiting[0]):
+        while waiting and not waiting[0].waits and _has_passed(waiting[0]):
             event = waiting.popleft()
             self._size -= len(event.raw)
             self._spans -= len(event.spans)
@@ -157,5 +164,5 @@ def _is_continued(event: Event, later: Event) -> bool:
     return bool(event.spans[0].place == later.spans[0].place)
 
 
-def _may_go(event: Event) -> bool:
-    return not event.waits and all(span.passed == span.end for span in event.spans)
+def _has_passed(event: Event) -> bool:
+    return all(span.passed == span.end for span in event.spans)

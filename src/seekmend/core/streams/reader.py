@@ -8,13 +8,13 @@ from itertools import accumulate
 from seekmend.core.findings import Code
 from seekmend.core.streams import codes, runs, sse
 from seekmend.core.streams.calls import Fragments
-from seekmend.core.streams.draft import markup_start
+from seekmend.core.streams.channels import markup_start
 from seekmend.core.streams.notes import MAX_BYTES, Notes, UnreadableError
 from seekmend.core.streams.outbox import Event, Outbox
-from seekmend.core.streams.runs import FAULTS, decode_string
+from seekmend.core.streams.runs import decode_string
 from seekmend.core.streams.text import Text
 
-_CR = ord("\r")
+#: After a larger chunk, the next is not expected to be one event.
 _ONE_EVENT_BYTES = 1024
 _MAX_LOOSE = 256
 #: A token that may start markup is read together with the next, which nearly always rules that out.
@@ -22,15 +22,15 @@ _TOKEN_CHARS = 5
 
 
 class EventReader(ABC):
-    #: The rest of the reply is not read: it is dropped, or passed on if `_blind`.
-    _stopped = _blind = False
-    _run: runs.Run | None = None
     #: Where the run's strings go.
     _target: Text | Fragments
 
     def __init__(self, notes: Notes, outbox: Outbox) -> None:
         self.notes, self._outbox = notes, outbox
+        #: The rest of the reply is not read: it is dropped, or passed on if `_blind`.
+        self._stopped = self._blind = False
         self._partial = bytearray()
+        self._run: runs.Run | None = None
         #: The run, while the next chunk starts an event.
         self._quick: runs.Run | None = None
         #: Its deltas that came a chunk each, and are not yet counted or in `_target`.
@@ -44,22 +44,24 @@ class EventReader(ABC):
         """What to send on for this chunk of the upstream's body."""
         # A live model sends an event a chunk, and then every call from here counts.
         run, loose = self._quick, self._loose
-        if run is not None and len(chunk) < _ONE_EVENT_BYTES and len(loose) < _MAX_LOOSE:
-            if run.is_numbered:
-                run.move_to(self.notes.event + len(loose) + 1)
-            if chunk.startswith(run.head) and chunk.endswith(run.tail):
-                try:
-                    text = decode_string(chunk[run.inside])
-                except FAULTS:
-                    return self._feed_slowly(chunk)
-                if self._withheld is not None:
-                    self._withheld.append(chunk)
-                    chunk = b""
-                elif "<" in text or self._undecided:
-                    return self._feed_angled(chunk, text)
-                loose.append(text)
-                return chunk
-        return self._feed_slowly(chunk)
+        if run is None or len(loose) == _MAX_LOOSE:
+            return self._feed_slowly(chunk)
+        if run.is_numbered:
+            run.move_to(self.notes.event + len(loose) + 1)
+        string = chunk[run.inside]
+        if string.join(run.ends) != chunk:
+            return self._feed_slowly(chunk)
+        try:
+            text = decode_string(string)
+        except sse.FAULTS:
+            return self._feed_slowly(chunk)
+        if self._withheld is not None:
+            self._withheld.append(chunk)
+            chunk = b""
+        elif "<" in text or self._undecided:
+            return self._feed_angled(chunk, text)
+        loose.append(text)
+        return chunk
 
     def _feed_angled(self, chunk: bytes, text: str) -> bytes:
         before = self._undecided
@@ -75,9 +77,9 @@ class EventReader(ABC):
     def _feed_slowly(self, chunk: bytes) -> bytes:
         if self._stopped:
             return chunk if self._blind else b""
-        self._read(self._settle_loose() + chunk)
+        self._read(self._settle_loose() + chunk if self._loose else chunk)
         self._quick = self._withheld = None
-        if self._run and not self._partial:
+        if self._run and not self._partial and len(chunk) < _ONE_EVENT_BYTES:
             if type(self._target) is Text:
                 self._quick = self._run
             elif self.notes.mends:
@@ -90,13 +92,14 @@ class EventReader(ABC):
         if loose:
             texts = loose[:-1] if undecided else loose
             self.notes.event += len(texts)
-            # The next delta meets the same limit, where it can be reported.
-            with suppress(UnreadableError):
+            try:
                 if isinstance(self._target, Text):
                     self._target.add("".join(texts))
                 else:
                     self._withhold(self._target, texts, b"".join(self._withheld or ()))
                     self.notes.spend(texts)
+            except UnreadableError:
+                pass  # The next delta meets the same limit, where it can be reported.
             self._loose, self._undecided = [], b""
         return undecided
 
@@ -125,16 +128,16 @@ class EventReader(ABC):
                 return
             data = b"".join((partial, data))
             partial.clear()
-        find_end = sse.event_end if _CR in data else sse.lf_event_end
-        at, raw = 0, b""
+        find_end = sse.event_end if sse.CR in data else sse.lf_event_end
+        at, size, raw = 0, len(data), b""
         try:
-            while at < len(data) and not self._stopped:
+            while at < size and not self._stopped:
                 if self._run and (end := self._read_run(self._run, data, at)) > at:
                     at = end
                 elif end := find_end(data, at):
                     self._read_event(raw := data[at:end])
                     at, raw = end, b""
-                elif len(data) - at > MAX_BYTES:
+                elif size - at > MAX_BYTES:
                     raise UnreadableError
                 else:
                     partial += data[at:]
@@ -179,12 +182,11 @@ class EventReader(ABC):
 
     def _withhold(self, call: Fragments, texts: list[str], raw: bytes) -> None:
         call.pieces += texts
-        event = Event(raw)
-        event.call = event.waits = event.plain = True
-        self._outbox.put(event)
+        self._outbox.put(Event(raw, call=True, waits=True, plain=True))
 
     def _expect_more(self, event: Event, target: Text | Fragments, key: str, text: str) -> None:
-        self._run, self._target = runs.learn(event.raw, key, text, self.notes.event), target
+        if number := self.notes.event:  # The first event has the role too, so no other is like it.
+            self._run, self._target = runs.learn(event.raw, key, text, number), target
 
     def _stop(self, *, blind: bool = False) -> None:
         self._stopped, self._blind, self._run, self._quick = True, blind, None, None

@@ -42,6 +42,11 @@ class Expected(Struct, frozen=True, kw_only=True):
     governed: bool = True
     options: Options = Options()
 
+    @property
+    def may_leak(self) -> bool:
+        """Whether DSML in the reply is worth a look."""
+        return self.options.dsml and (self.tools is None or bool(self.tools))
+
 
 class Call(Struct, gc=False):
     """A call as the client received it."""

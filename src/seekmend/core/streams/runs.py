@@ -7,11 +7,12 @@ not match, or does not decode, is left to the full reader.
 
 import re
 from io import BytesIO
-from itertools import islice
-from operator import itemgetter
+from itertools import islice, takewhile
+from operator import eq, itemgetter
 
 import msgspec
 
+from seekmend.core.streams.sse import FAULTS
 from seekmend.core.wire import encode
 
 #: Events read at once. More would leave the processor's cache, and be more to lose on a mismatch.
@@ -21,68 +22,56 @@ _STRING_VALUE = re.compile(rb'\s*:\s*("(?:[^"\\]++|\\.)*+")')
 _NUMBER = re.compile(rb'"sequence_number":\s*(\d{1,15})\b')
 decode_string = msgspec.json.Decoder(str).decode
 _decode_strings = msgspec.json.Decoder(list[str]).decode
-FAULTS = (msgspec.DecodeError, UnicodeError)
 
 
 class Run:
     """`number` is always the position in the stream of the first event to be read."""
 
-    __slots__ = ("head", "inside", "is_numbered", "tail")
+    __slots__ = ("ends", "inside", "is_numbered")
 
     def __init__(self, head: bytes, tail: bytes) -> None:
-        #: Up to the string's opening quote, and from its closing quote, with those quotes.
-        self.head, self.tail = head, tail
-        #: The string of one event, with its quotes.
-        self.inside = slice(len(head) - 1, 1 - len(tail))
+        #: An event before its string and after it.
+        self.ends = head, tail
+        #: Where an event has its string, with the quotes.
+        self.inside = slice(len(head), -len(tail))
         self.is_numbered = False
 
     def move_to(self, number: int) -> None:
-        """Make `head`, `tail` and `inside` those of this event."""
+        """Make `ends` and `inside` those of this event."""
 
     def read(self, data: bytes, at: int, number: int, most: int = _BATCH) -> tuple[list[str], int]:
         """The strings of the events of this run that start at `at`, and where the last ends."""
-        self.move_to(number)
-        head, tail = self.head, self.tail
+        if self.is_numbered:
+            self.move_to(number)
+        head, tail = self.ends
         if not data.startswith(head, at):
             return [], at
         before = head.count(b"\n")
         stride = before + tail.count(b"\n")
-        inside = itemgetter(slice(len(head) - head.rfind(b"\n") - 1, -tail.find(b"\n") - 1))
+        in_line = itemgetter(slice(len(head) - head.rfind(b"\n") - 1, -tail.find(b"\n") - 1))
         lines = BytesIO(data)
         lines.seek(at)
-        strings = list(map(inside, islice(lines, before, most * stride, stride)))
-        if lines.tell() == len(data) and not data.endswith(b"\n\n"):
-            # The chunk ends inside an event, perhaps after the start of its string's line.
-            rest = data[data.rfind(b"\n\n") + 2 :] if tail.endswith(b"\n\n") else b""
-            del strings[len(strings) - (len(rest.splitlines()) > before) :]
+        strings = list(map(in_line, islice(lines, before, most * stride, stride)))
+        if lines.tell() == len(data) and not data.endswith(tail):
+            del strings[-1:]  # That event is cut or is another kind, and would cost a search.
+        if not strings:
+            return [], at
         events = self._rebuilt(strings, number)
+        end = at + len(events)
         if not data.startswith(events, at):
-            del strings[self._matching(strings, data, at, number) :]
-            events = self._rebuilt(strings, number)
+            lines.seek(at)
+            del strings[sum(takewhile(bool, map(eq, lines, BytesIO(events)))) // stride :]
+            end = at + len(strings) * (len(head) + len(tail)) + sum(map(len, strings))
         try:
-            texts = _decode_strings(b'["%b"]' % b'","'.join(strings))
+            # No string can hold a line feed, so none can run on into the next.
+            texts = _decode_strings(b"[%b]" % b",\n".join(strings))
         except FAULTS:
             return [], at
-        return (texts, at + len(events)) if len(texts) == len(strings) else ([], at)
-
-    def _matching(self, strings: list[bytes], data: bytes, at: int, number: int) -> int:
-        """How many of the strings belong to the run, given that not all do."""
-        low, high = 0, len(strings)
-        while (middle := (low + high) // 2) > low:
-            events = self._rebuilt(strings[low:middle], number + low)
-            if data.startswith(events, at):
-                low, at = middle, at + len(events)
-            else:
-                high = middle
-        return low
+        return (texts, end) if len(texts) == len(strings) else ([], at)
 
     def _rebuilt(self, strings: list[bytes], number: int) -> bytes:
-        if not strings:
-            return b""
-        ends = strings.copy()
-        ends[0] = self.head + ends[0]
-        ends[-1] += self.tail
-        return (self.tail + self.head).join(ends)
+        head, tail = self.ends
+        return (tail + head).join(strings).join(self.ends)
 
 
 class NumberedRun(Run):
@@ -91,29 +80,27 @@ class NumberedRun(Run):
     A number with one more digit moves the string, fails to match, and so starts the next batch.
     """
 
-    __slots__ = ("_is_first", "_offset", "_parts", "_pattern")
+    __slots__ = ("_is_first", "_offset", "_patterns")
 
     def __init__(self, head: bytes, tail: bytes, offset: int) -> None:
         """Either `head` or `tail` has `%d` in the number's place."""
         super().__init__(head, tail)
         self.is_numbered, self._offset, self._is_first = True, offset, b"%d" in head
-        self._pattern = head if self._is_first else tail
-        #: One event, with a gap each for its string and its number.
-        self._parts = re.split(b"(%d)", head + b"%d" + tail)
+        self._patterns = head, tail
 
     def move_to(self, number: int) -> None:
+        head, tail = self._patterns
         if self._is_first:
-            self.head = self._pattern % (number + self._offset)
+            head %= number + self._offset
         else:
-            self.tail = self._pattern % (number + self._offset)
-        self.inside = slice(len(self.head) - 1, 1 - len(self.tail))
+            tail %= number + self._offset
+        self.ends, self.inside = (head, tail), slice(len(head), -len(tail))
 
     def _rebuilt(self, strings: list[bytes], number: int) -> bytes:
         first = number + self._offset
-        if not strings:
-            return b""
         numerals = encode(list(range(first, first + len(strings))))[1:-1].split(b",")
-        parts = self._parts * len(strings)
+        start, middle, end = b"%d".join(self._patterns).split(b"%d")
+        parts = [start, b"", middle, b"", end] * len(strings)
         parts[1::5], parts[3::5] = (numerals, strings) if self._is_first else (strings, numerals)
         return b"".join(parts)
 
@@ -121,21 +108,22 @@ class NumberedRun(Run):
 def learn(raw: bytes, key: str, text: str, number: int) -> Run | None:
     """The run that the event at `number` starts, whose delta `text` stands under `key`."""
     quoted = f'"{key}"'.encode()
-    at = raw.find(quoted)
-    found = _STRING_VALUE.match(raw, at + len(quoted)) if at >= 0 else None
-    if not found or raw.find(quoted, found.end()) >= 0 or not raw.endswith(b"\n"):
+    _, _, rest = raw.partition(quoted)
+    found = _STRING_VALUE.match(rest)
+    if not found or quoted in rest or not raw.endswith(b"\n"):
         return None
-    head, tail = raw[: found.start(1) + 1], raw[found.end(1) - 1 :]
     try:
         if decode_string(found[1]) != text:
             return None
     except FAULTS:
         return None
-    run = Run(head, tail)
+    head, tail = raw[: found.start(1) - len(rest)], rest[found.end() :]
     if key != "delta" or b"%" in head + tail:
-        return run
-    if numbered := _NUMBER.search(head):
-        head = head[: numbered.start(1)] + b"%d" + head[numbered.end(1) :]
-    elif numbered := _NUMBER.search(tail):
+        return Run(head, tail)
+    if numbered := _NUMBER.search(tail):
         tail = tail[: numbered.start(1)] + b"%d" + tail[numbered.end(1) :]
-    return NumberedRun(head, tail, int(numbered[1]) - number) if numbered else run
+    elif numbered := _NUMBER.search(head):
+        head = head[: numbered.start(1)] + b"%d" + head[numbered.end(1) :]
+    else:
+        return Run(head, tail)
+    return NumberedRun(head, tail, int(numbered[1]) - number)

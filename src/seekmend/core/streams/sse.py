@@ -10,11 +10,15 @@ import msgspec
 from seekmend.core.wire import Json, decode, encode
 
 DONE = b"[DONE]"
+CR = ord("\r")
+#: What msgspec raises on bytes that it cannot decode.
+FAULTS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 # A CR that follows an LF at the very end is half of a CRLF, so its event is not yet over.
 _BLANK_LINE = re.compile(rb"(?:\r\n|\r(?!\n)|\n)(?:\r\n|\n|\r(?=[^\n])|(?<=\r)\r)")
 #: The longest blank line, less one byte.
 OVERLAP = 3
+_USUAL_EVENT = re.compile(rb"(?:event: ([\w.]+)\n)?data: (.*)\n\n")
 
 
 def event_end(data: bytes | bytearray, start: int) -> int:
@@ -31,6 +35,8 @@ def lf_event_end(data: bytes | bytearray, start: int) -> int:
 
 def parse(raw: bytes) -> tuple[str, bytes | None]:
     """An event's name, and its data if it has any."""
+    if CR not in raw and (usual := _USUAL_EVENT.fullmatch(raw)):
+        return usual[1].decode() if usual[1] else "", usual[2]
     name, lines = "", []
     for line in raw.removeprefix(BOM_UTF8).splitlines():
         field, _, value = line.partition(b":")
@@ -50,7 +56,7 @@ def read_json(data: bytes) -> Any:
     """JSON as clients take it: with half an emoji, `-Infinity` or bad UTF-8. Raises ValueError."""
     try:
         return decode(data)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except FAULTS:
         try:
             return json.loads(data.decode("utf-8-sig", "replace"))
         except RecursionError:

@@ -15,10 +15,11 @@ from seekmend.core.streams.notes import MAX_CHOICES, Notes, UnreadableError
 from seekmend.core.streams.outbox import Event, Outbox, Span
 from seekmend.core.streams.reader import EventReader
 from seekmend.core.streams.reply import Expected, Reply
-from seekmend.core.streams.text import Text
 from seekmend.core.wire import Json
 
 Close = Literal["closed", "dropped", "stalled"]
+
+_HEARTBEATS = ("ping", "keepalive", "keep-alive", "heartbeat")
 
 
 class ReplyStream(EventReader):
@@ -28,25 +29,28 @@ class ReplyStream(EventReader):
     #: The finish reason of a turn with calls.
     announcement: ClassVar[str]
 
-    #: Some reasoning, text or call has come.
-    started = False
-    #: The client may now take the turn as final, and `reply.turns` is complete.
-    ended = False
-    #: The last event has gone out, and nothing more is needed from the upstream.
-    finished = False
     #: The upstream's own error. Its text can quote a prompt or a key.
     error: Json | None = None
-
-    _failed = False
+    #: A JSON object has come bare, outside any event.
+    _has_bare_json = False
 
     def __init__(self, expected: Expected) -> None:
         notes = Notes(expected)
         super().__init__(notes, Outbox(notes, self._rewrite, numbered=self.dialect == "responses"))
         self.reply = Reply(findings=notes.findings)
         self.drafts: dict[int, Draft] = {}
+        #: Some reasoning, text or call has come.
+        self.started = False
+        #: The client may now take the turn as final, and `reply.turns` is complete.
+        self.ended = False
+        #: The last event has gone out, and nothing more is needed from the upstream.
+        self.finished = False
+        self._failed = False
 
     def close(self, how: Close) -> bytes:
         """The body is over. Gives the dialect's error event if the turn was not."""
+        if self.finished:
+            return b""
         if not self._stopped:
             self._read_rest()
         if not self._stopped:
@@ -58,7 +62,8 @@ class ReplyStream(EventReader):
             elif how == "dropped":
                 self._fail(self.notes.fail(codes.CUT, "The connection was lost in mid-turn."))
             else:
-                self._fail(self.notes.fail(codes.CUT if drafts else codes.EMPTY))
+                nothing = codes.NOT_A_STREAM if self._has_bare_json else codes.EMPTY
+                self._fail(self.notes.fail(codes.CUT if drafts else nothing))
             self._outbox.release()
         self.ended = self.finished = True
         self._stop()
@@ -83,12 +88,17 @@ class ReplyStream(EventReader):
             return
         self.notes.event += 1
         self._run = None
-        if name and self.notes.mends and self._skim(event):
-            self._outbox.put(event)
-            return
-        if data.strip() == sse.DONE:
-            self._end_marker(event)
-            return
+        try:
+            if data == sse.DONE:
+                self._end_marker(event)
+            elif not self._skim(data, event):
+                self._read_data(data, event)
+        except UnreadableError as unreadable:
+            if unreadable.code is codes.TOO_LARGE:
+                raise
+            self._malformed(event, unreadable.code)
+
+    def _read_data(self, data: bytes, event: Event) -> None:
         try:
             payload = sse.read_json(data)
         except ValueError:
@@ -96,15 +106,10 @@ class ReplyStream(EventReader):
             return
         if type(payload) is not dict:
             self._read_unparsed(event, data, codes.PAYLOAD_INVALID)
-        elif (error := failures.error_in(payload, name)) is not None:
-            self._upstream_failed(error, event, is_raised=self._is_raised(payload, name))
+        elif (error := failures.error_in(payload, event.name)) is not None:
+            self._upstream_failed(error, event, is_raised=self._is_raised(payload, event.name))
         else:
-            try:
-                self._take(payload, event)
-            except UnreadableError as unreadable:
-                if unreadable.code is codes.TOO_LARGE:
-                    raise
-                self._malformed(event, unreadable.code)
+            self._take(payload, event)
 
     def _give_up(self, code: Code) -> None:
         self._fail(self.notes.fail(code))
@@ -115,17 +120,21 @@ class ReplyStream(EventReader):
         if event.raw.lstrip().startswith(b"{"):
             with suppress(ValueError):
                 error = failures.error_in(sse.read_json(event.raw))
+                self._has_bare_json = True
         if error is None:
             self._outbox.put(event)
         else:
             self._upstream_failed(error, event, is_raised=False)
 
     def _read_unparsed(self, event: Event, data: bytes, code: Code) -> None:
-        if event.name == "error":
-            self._upstream_failed({"message": data.decode(errors="replace")}, event, False)
-        elif event.name in ("ping", "keepalive", "keep-alive", "heartbeat"):
+        text = data.decode(errors="replace")
+        if data.strip() == sse.DONE:
+            self._end_marker(event)
+        elif event.name == "error":
+            self._upstream_failed({"message": text}, event, is_raised=False)
+        elif event.name in _HEARTBEATS:
             self._outbox.put(event)
-        elif data.strip(b" :").lower() in (b"", b"ping", b"keepalive", b"keep-alive", b"heartbeat"):
+        elif text.strip(" :").lower() in ("", *_HEARTBEATS):
             found = self.notes.report(
                 codes.FRAMING, "A heartbeat is sent as data.", mend="dropped it"
             )
@@ -160,7 +169,8 @@ class ReplyStream(EventReader):
         self._finish()
 
     def _finish(self) -> None:
-        self._outbox.release()
+        if self._outbox.waiting:
+            self._outbox.release()
         self.ended = self.finished = True
         self._stop(blind=True)
 
@@ -192,20 +202,20 @@ class ReplyStream(EventReader):
         open_drafts = [draft for draft in self.drafts.values() if draft.ending is None]
         if not open_drafts:
             return
-        self._run = None
+        self._run, changes = None, False
         for draft in open_drafts:
             draft.garbled |= self._outbox.lost_calls or self._outbox.renumbers
             if self._failed:
                 # Only observed: what a malformed event has spoilt is not a second fault.
                 draft.conclude(self.notes.findings[-1])
-            elif (failure := draft.conclude().failure) is not None:
-                self._fail(failure)
+                continue
+            ending = draft.conclude()
+            if ending.failure:
+                self._fail(ending.failure)
                 return
+            changes |= ending.changes
         self.ended, self.reply.complete = True, not self._failed
-        if any(draft.ending and draft.ending.changes for draft in open_drafts):
-            self._outbox.release(self._write_ending)
-        else:
-            self._outbox.release()
+        self._outbox.release(self._write_ending if changes else None)
         for draft in open_drafts:
             draft.ending = Ending()  # It has been carried out.
 
@@ -214,34 +224,44 @@ class ReplyStream(EventReader):
         if draft is None:
             if len(self.drafts) >= MAX_CHOICES:
                 raise UnreadableError
-            draft = self.drafts[index] = Draft(self.notes, self.announcement)
-            self.reply.turns = [self.drafts[each].turn for each in sorted(self.drafts)]
+            draft = self.drafts[index] = Draft(self.notes, announcement=self.announcement)
+            self.reply.turns.insert(sorted(self.drafts).index(index), draft.turn)
         return draft
 
     def _add_text(
         self, event: Event, draft: Draft, channel: Channel, text: str, place: Any
     ) -> None:
-        self.started = True
-        draft.add(channel, text)
-        event.spans += (Span(draft.text(channel), len(text), place),)
-        draft.ending = None
+        self.started, draft.ending = True, None
+        event.spans += (Span(draft.add(channel, text), len(text), place),)
 
     def _mark_call(self, event: Event, draft: Draft) -> None:
         self.started = event.call = event.waits = True
         draft.ending = None
 
-    def _put_delta(
-        self, event: Event, draft: Draft, target: Text | Fragments, key: str, text: str
+    def _put_text(
+        self, event: Event, draft: Draft, channel: Channel, key: str, text: str, place: Any
     ) -> None:
-        """Put an event that is one delta and no more, and expect others like it."""
-        event.plain = True
-        self._outbox.put(event, may_overtake=self.dialect == "chat")
-        is_free = event.call or not (self._outbox.waiting or draft.holding)
-        if is_free and not (event.edited or self._outbox.renumbers):
-            self._expect_more(event, target, key, text)
+        """Put an event that is one delta of text and no more, and expect others like it."""
+        self.started, draft.ending = True, None
+        target, outbox = draft.add(channel, text), self._outbox
+        if draft.holding or outbox.waiting or outbox.renumbers:
+            event.plain, event.spans = True, (Span(target, len(text), place),)
+            outbox.put(event, may_overtake=self.dialect == "chat")
+            if draft.holding or outbox.waiting or outbox.renumbers or event.edited:
+                return
+        else:
+            outbox.put(event)
+        self._expect_more(event, target, key, text)
 
-    def _skim(self, event: Event) -> bool:
-        """Whether the event's name says all that the rules need to know."""
+    def _put_arguments(self, event: Event, call: Fragments, key: str, text: str) -> None:
+        """The same for one delta of a call's arguments."""
+        event.plain = True
+        self._outbox.put(event)
+        if not self._outbox.renumbers:
+            self._expect_more(event, call, key, text)
+
+    def _skim(self, data: bytes, event: Event) -> bool:
+        """`_take` for a usual event, which need not be decoded in full. Whether it was one."""
         return False
 
     def _is_raised(self, payload: Json, name: str) -> bool:

@@ -1,20 +1,21 @@
 """One channel of a turn: its reasoning, or its answer."""
 
+from msgspec import Struct
+
 from seekmend.core.streams.notes import MAX_BYTES, UnreadableError
 
 #: A token as a string of its own costs fifteen times its text, so this many are joined.
 _LOOSE_PIECES = 256
 
 
-class Text:
-    __slots__ = ("_packed", "_pieces", "held", "scanned", "size")
-
-    def __init__(self) -> None:
-        self._pieces: list[str] = []
-        self._packed = 0
-        self.size = 0
-        #: How much the DSML scanner has read, and how much of the end it holds back.
-        self.scanned = self.held = 0
+class Text(Struct, eq=False, gc=False):
+    size: int = 0
+    #: How much the DSML scanner has read.
+    scanned: int = 0
+    #: How much of the end may be markup, and must not go out yet.
+    held: int = 0
+    _pieces: list[str] = []
+    _packed: int = 0
 
     def add(self, text: str) -> None:
         pieces = self._pieces

@@ -53,16 +53,16 @@ class WholeReply(ABC):
         return failures.BAD_GATEWAY, body, reply
 
     def _draft(self) -> Draft:
-        draft = Draft(self.notes, self.announcement)
+        draft = Draft(self.notes, announcement=self.announcement)
         self.reply.turns.append(draft.turn)
         return draft
 
     def _add_text(self, draft: Draft, channel: Channel, holder: Json, key: str) -> None:
         text: Any = holder.get(key)
         if text and type(text) is str:
-            draft.add(channel, text)
+            target = draft.add(channel, text)
             if draft.holding:
-                self._texts.append((holder, key, Span(draft.text(channel), len(text), None)))
+                self._texts.append((holder, key, Span(target, len(text), None)))
 
     def _conclude(self, draft: Draft) -> Ending:
         """End the turn, and give the body its final text."""

@@ -27,10 +27,11 @@ class CallDeltas:
         draft = self._draft
         function = node.get("function") or object_in(node.get("custom"))
         id, name = text_in(node.get("id")), text_in(function.get("name"))
-        text, index = arguments_in(node, draft), _index_of(node.get("index"))
+        text, position = arguments_in(node, draft), node.get("index")
+        index = position if type(position) is int else _index_in_text(position)
         if function.get("arguments", "") is None:
             draft.notes.remark(codes.ARGUMENTS_NULL)
-        call = self._continued(index, id, name, text)
+        call = self._last and self._continued(index, id, name, text)
         if call is None and not (id or name or text):
             draft.note_garbled("A call's delta is empty, and no call is open.")
             return None
@@ -39,13 +40,11 @@ class CallDeltas:
         else:
             self._check_later_delta(call, node, function)
             call.id = call.id or id
-            call.name = self._name_so_far(call, name)
+            call.name = self._name_so_far(call, name) if name else call.name
         if call.id:
             self._by_id.setdefault(call.id, call)
-        position = node.get("index")
         if type(position) is not int or draft.calls[position : position + 1] != [call]:
-            mend = "numbered the calls from 0"
-            draft.garbled |= bool(draft.notes.report(codes.INDEX_INVALID, mend=mend))
+            draft.note_garbled(code=codes.INDEX_INVALID, mend="numbered the calls from 0")
         draft.notes.spend([text])
         if draft.done and call in draft.calls[: draft.done]:
             draft.note_garbled("A delta of a call came after the finish reason.")
@@ -83,8 +82,7 @@ class CallDeltas:
     def _check_later_delta(self, call: Fragments, node: Json, function: Json) -> None:
         draft = self._draft
         if ("id" in node and not node["id"]) or ("name" in function and not function["name"]):
-            mend = "sent the id and the name once"
-            draft.garbled |= bool(draft.notes.report(codes.BLANK_ID_OR_NAME, mend=mend))
+            draft.note_garbled(code=codes.BLANK_ID_OR_NAME, mend="sent the id and the name once")
         if node.get("id") or function.get("name"):
             draft.note_garbled("Later deltas of a call carry an id or a name.")
 
@@ -95,10 +93,8 @@ class CallDeltas:
         return name if name.startswith(call.name) else (call.name + name)[:_MAX_NAME]
 
 
-def _index_of(value: Any) -> int | None:
-    if type(value) is str and value.isdecimal() and len(value) < 9:
-        return int(value)
-    return value if type(value) is int else None
+def _index_in_text(value: Any) -> int | None:
+    return int(value) if type(value) is str and value.isdecimal() and len(value) < 9 else None
 
 
 def _opens_another(call: Fragments, id: str, name: str, text: str) -> bool:

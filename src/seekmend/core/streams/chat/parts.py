@@ -4,6 +4,7 @@ from typing import Any
 
 from seekmend.core.streams import codes
 from seekmend.core.streams.calls import Fragments
+from seekmend.core.streams.chat.chunks import Delta
 from seekmend.core.streams.draft import Draft
 from seekmend.core.streams.notes import UnreadableError
 from seekmend.core.streams.reply import Call, Usage
@@ -12,8 +13,7 @@ from seekmend.core.wire import Json
 
 ANNOUNCEMENT = "tool_calls"
 REASONING_FIELDS = ("reasoning_content", "reasoning")
-_OTHER_ANSWERS = ("refusal", "function_call", "server_tool_calls", "audio", "images")
-_USUAL_FIELDS = {"role", "content", "tool_calls", *REASONING_FIELDS}
+_OTHER_ANSWERS = ("refusal", "server_tool_calls", "audio", "images")
 
 
 def choices_in(payload: Json) -> list[Json]:
@@ -34,35 +34,51 @@ def message_in(choice: Json, key: str, draft: Draft) -> Json:
         if message is None:
             return {}
         raise UnreadableError(codes.DELTA_INVALID)
-    if type(message.get("content")) is list or (
-        not _USUAL_FIELDS.issuperset(message) and any(map(message.get, _OTHER_ANSWERS))
-    ):
+    if type(message.get("content")) is list or any(map(message.get, _OTHER_ANSWERS)):
         draft.has_other = True
     return message
 
 
-def reasoning_field(message: Json, draft: Draft) -> str | None:
-    """The field that has this message's reasoning. An empty one is noted too."""
+def delta_of(message: Json) -> Delta:
+    """A text of another type counts as none."""
+    content, first, second = (
+        text if type(text) is str else None
+        for text in map(message.get, ("content", *REASONING_FIELDS))
+    )
+    return Delta(content, first, second, message.get("tool_calls"))
+
+
+def reasoning_in(delta: Delta, draft: Draft) -> tuple[str, str | None]:
+    """The field that has the reasoning, and its text. An empty one is noted too."""
+    field, text = "reasoning_content", delta.reasoning_content
+    if text is None or (delta.reasoning and not text):
+        field, text = "reasoning", delta.reasoning
     turn = draft.turn
-    for field in REASONING_FIELDS:
-        if type(text := message.get(field)) is str:
-            if turn.reasoning is None or (text and not draft.reasoning.size):
-                turn.reasoning, turn.reasoning_field = "", field
-            if text:
-                return field
-    return None
+    if text is not None and (turn.reasoning is None or (text and not draft.reasoning.size)):
+        turn.reasoning, turn.reasoning_field = "", field
+    return field, text
 
 
-def calls_in(message: Json) -> list[Json]:
-    calls = message.get("tool_calls")
-    if not calls:
-        return []
+def calls_in(delta: Delta) -> list[Json]:
+    calls = delta.tool_calls or []
     if type(calls) is not list:
         raise UnreadableError(codes.TOOL_DELTAS_INVALID)
     for call in calls:
         if type(call) is not dict or type(call.get("function") or {}) is not dict:
             raise UnreadableError(codes.TOOL_DELTA_INVALID)
     return calls
+
+
+def add_old_call(message: Json, draft: Draft) -> bool:
+    """Whether there is any of one. Some relays put a blank `function_call` in every delta."""
+    function = object_in(message.get("function_call"))
+    name, value = text_in(function.get("name")), function.get("arguments") or ""
+    if not (name or value):
+        return False
+    call = draft.old_call = draft.old_call or Fragments("", "", function)
+    call.name = call.name or name
+    call.pieces += draft.notes.spend([value if type(value) is str else write_json(value).decode()])
+    return True
 
 
 def new_call(node: Json, draft: Draft) -> Fragments:

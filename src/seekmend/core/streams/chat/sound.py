@@ -8,11 +8,12 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from seekmend.core.streams.arguments import WRAPPERS
+from seekmend.core.streams.calls import are_sound
+from seekmend.core.streams.channels import markup_start
 from seekmend.core.streams.chat.parts import usage_in
-from seekmend.core.streams.draft import markup_start
 from seekmend.core.streams.reply import Call, Expected, Reply, Turn
-from seekmend.core.wire import Json, decode
+from seekmend.core.streams.sse import FAULTS
+from seekmend.core.wire import Json
 
 
 class _Function(Struct, gc=False):
@@ -52,26 +53,25 @@ _decode_completion = msgspec.json.Decoder(_Completion).decode
 def sound_reply(body: bytes, expected: Expected) -> Reply | None:
     try:
         completion = _decode_completion(body)
-        [choice] = completion.choices
-        message, tools = choice.message, expected.tools or {}
-        calls = []
-        for each in message.tool_calls:
-            name, arguments = each.function.name, each.function.arguments
-            tool, value = tools.get(name), decode(arguments)
-            if tool is None or tool.name != name or tool.restore or tool.namespace or not each.id:
-                return None
-            if type(value) is not dict or not value.keys().isdisjoint(WRAPPERS):
-                return None
-            calls.append(Call(each.id, name, arguments))
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except FAULTS:
         return None
-    text, reasoning, finish = message.content or "", message.reasoning_content, choice.finish_reason
+    [choice] = completion.choices
+    message, finish = choice.message, choice.finish_reason
+    text, reasoning = message.content or "", message.reasoning_content
+    calls = [
+        Call(each.id, each.function.name, each.function.arguments) for each in message.tool_calls
+    ]
     if calls:
-        is_sound = finish == "tool_calls" and len({call.id for call in calls}) == len(calls)
+        is_sound = finish == "tool_calls" and are_sound(calls, expected)
     else:
         is_sound = finish == "stop" and bool(text.strip())
-    if not is_sound or markup_start(text) >= 0 or markup_start(reasoning or "") >= 0:
+    if not is_sound or _may_hold_markup(text) or _may_hold_markup(reasoning or ""):
         return None
     field = "" if reasoning is None else "reasoning_content"
     turn = Turn(text, reasoning, field, "", calls, finish)
     return Reply([turn], usage_in(completion.usage), [], complete=True)
+
+
+def _may_hold_markup(text: str) -> bool:
+    """The text is whole, so a `<` at its end starts nothing."""
+    return "<" in text and markup_start(text.rstrip("</ ")) >= 0

@@ -1,19 +1,15 @@
 """A streamed Chat reply."""
 
 from seekmend.core.streams import codes, sse
-from seekmend.core.streams.calls import Fragments
 from seekmend.core.streams.chat import parts
+from seekmend.core.streams.chat.chunks import Choice, Chunk, decode_chunk
 from seekmend.core.streams.chat.deltas import CallDeltas
 from seekmend.core.streams.draft import STOPS, Draft
 from seekmend.core.streams.notes import UnreadableError
 from seekmend.core.streams.outbox import Event
 from seekmend.core.streams.reply import Expected
 from seekmend.core.streams.stream import ReplyStream, payload_of
-from seekmend.core.streams.text import Text
 from seekmend.core.wire import Json
-
-#: A lone delta: where it goes, its key and its text.
-Delta = tuple[Text | Fragments, str, str]
 
 
 class ChatStream(ReplyStream):
@@ -25,21 +21,21 @@ class ChatStream(ReplyStream):
         self.call_deltas: dict[int, CallDeltas] = {}
         self.empty_choices = 0
         #: The latest chunk with a choice, for its id and model.
-        self._envelope: Json = {}
+        self._latest = Event(b"")
+
+    def _skim(self, data: bytes, event: Event) -> bool:
+        if event.name:
+            return False
+        try:
+            chunk = decode_chunk(data)
+        except sse.FAULTS:
+            return False
+        self._take_chunk(chunk, event)
+        return True
 
     def _take(self, payload: Json, event: Event) -> None:
-        if usage := payload.get("usage"):
-            self.reply.usage = parts.usage_in(usage)
-        choices = parts.choices_in(payload)
-        if not choices:
-            self.empty_choices += "choices" in payload
-            if "choices" in payload:
-                self.notes.remark(codes.EMPTY_CHOICES)
-            self._outbox.put(event)
-            return
-        self._envelope = payload
-        finishes = False
-        for position, choice in enumerate(choices):
+        chunk = Chunk([], payload.get("usage"))
+        for choice in parts.choices_in(payload):
             index = choice.get("index") or 0
             if type(index) is not int:
                 raise UnreadableError(codes.CHOICE_INVALID)
@@ -47,40 +43,73 @@ class ChatStream(ReplyStream):
                 self._upstream_failed(sse.object_in(error), Event(event.raw), is_raised=False)
                 return
             draft = self._draft(index)
-            delta = self._take_delta(
-                parts.message_in(choice, "delta", draft), event, index, position
-            )
-            if reason := sse.text_in(choice.get("finish_reason")):
-                draft.finish, draft.ending, event.waits, finishes = reason, None, True, True
-        if delta and len(choices) == 1 and not finishes:
-            self._put_delta(event, draft, *delta)
-            return
+            given = parts.message_in(choice, "delta", draft)
+            if parts.add_old_call(given, draft):
+                self._mark_call(event, draft)
+            reason = sse.text_in(choice.get("finish_reason"))
+            chunk.choices.append(Choice(parts.delta_of(given), index, reason))
+        self._take_chunk(chunk, event, lists_choices="choices" in payload)
+
+    def _take_chunk(self, chunk: Chunk, event: Event, lists_choices: bool = True) -> None:
+        if chunk.usage:
+            self.reply.usage = parts.usage_in(chunk.usage)
+        if chunk.choices:
+            self._latest = event
+        elif lists_choices:
+            self.empty_choices += 1
+            self.notes.remark(codes.EMPTY_CHOICES)
+        finishes = False
+        for position, choice in enumerate(chunk.choices):
+            draft = self._draft(choice.index)
+            alone = len(chunk.choices) == 1 and not (choice.finish_reason or event.call)
+            if self._take_delta(choice, position, draft, event, alone):
+                return
+            if choice.finish_reason:
+                draft.finish, draft.ending = choice.finish_reason, None
+                event.waits = finishes = True
         self._outbox.put(event)
         if finishes and all(map(_is_over, self.drafts.values())):
             self._conclude()
 
-    def _take_delta(self, delta: Json, event: Event, index: int, position: int) -> Delta | None:
+    def _take_delta(
+        self, choice: Choice, position: int, draft: Draft, event: Event, alone: bool
+    ) -> bool:
+        """Puts the event too, and says so, if it has this delta `alone` and may start a run."""
+        delta, text = choice.delta, choice.delta.content
+        field, reasoning = parts.reasoning_in(delta, draft)
+        if reasoning:
+            place = position, choice.index, field
+            if alone and not (text or delta.tool_calls):
+                self._put_text(event, draft, "reasoning", field, reasoning, place)
+                return True
+            self._add_text(event, draft, "reasoning", reasoning, place)
+        if text:
+            place = position, choice.index, "content"
+            if alone and not (reasoning or delta.tool_calls):
+                self._put_text(event, draft, "content", "content", text, place)
+                return True
+            self._add_text(event, draft, "content", text, place)
+        if not delta.tool_calls:
+            return False
+        nodes = parts.calls_in(delta)
+        return self._take_calls(nodes, choice.index, event, alone and not event.spans)
+
+    def _take_calls(self, nodes: list[Json], index: int, event: Event, alone: bool) -> bool:
         draft = self.drafts[index]
-        found: list[Delta | None] = []
-        if field := parts.reasoning_field(delta, draft):
-            self._add_text(event, draft, "reasoning", delta[field], (position, index, field))
-            found.append((draft.reasoning, field, delta[field]))
-        if text := sse.text_in(delta.get("content")):
-            self._add_text(event, draft, "content", text, (position, index, "content"))
-            found.append((draft.content, "content", text))
-        if nodes := parts.calls_in(delta):
-            self._mark_call(event, draft)
-            if index not in self.call_deltas:
-                self.call_deltas[index] = CallDeltas(draft)
-            calls = [self.call_deltas[index].add(node) for node in nodes]
-            if len(set(calls)) < len(calls):
-                draft.note_garbled("One chunk has several deltas of a call.")
-            function = nodes[0].get("function") or {}
-            text = sse.text_in(function.get("arguments"))
-            goes_on = len(nodes) == 1 and not (nodes[0].get("id") or function.get("name"))
-            is_plain = text and goes_on and not draft.done
-            found.append((calls[0], "arguments", text) if is_plain and calls[0] else None)
-        return found[0] if len(found) == 1 else None
+        self._mark_call(event, draft)
+        if index not in self.call_deltas:
+            self.call_deltas[index] = CallDeltas(draft)
+        call, *others = map(self.call_deltas[index].add, nodes)
+        if others and len({call, *others}) < len(nodes):
+            draft.note_garbled("One chunk has several deltas of a call.")
+        if others or not (alone and call) or nodes[0].get("id") or draft.done:
+            return False
+        function = nodes[0].get("function") or {}
+        text = sse.text_in(function.get("arguments"))
+        if not text or function.get("name"):
+            return False
+        self._put_arguments(event, call, "arguments", text)
+        return True
 
     def _rewrite(self, event: Event) -> bytes:
         payload = self._retold(event)
@@ -128,6 +157,8 @@ class ChatStream(ReplyStream):
             draft = changed.get(index)
             if draft and _replaces_calls(draft):
                 delta.pop("tool_calls", None)
+            if draft and draft.ending and draft.ending.calls == []:
+                delta.pop("function_call", None)
             if choice.get("finish_reason") and (draft or self._failed):
                 finishes[index] = dict(payload), dict(choice)
                 choice["finish_reason"] = None
@@ -140,7 +171,7 @@ class ChatStream(ReplyStream):
     ) -> list[bytes]:
         if self._failed or draft.ending is None:
             return []
-        envelope = {key: value for key, value in self._envelope.items() if key != "usage"}
+        envelope = {key: value for key, value in payload_of(self._latest).items() if key != "usage"}
         choice = {"index": index, "delta": {}, "finish_reason": None}
         calls = draft.ending.calls or []
         out = []
@@ -171,6 +202,6 @@ def _replaces_calls(draft: Draft) -> bool:
 def _singly(run: Event) -> list[Event]:
     events, at = [], 0
     while end := sse.event_end(run.raw, at):
-        events.append(Event(run.raw[at:end]))
-        events[-1].waits, at = True, end
+        events.append(Event(run.raw[at:end], waits=True))
+        at = end
     return events

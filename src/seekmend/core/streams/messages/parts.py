@@ -10,6 +10,7 @@ from seekmend.core.wire import Json
 ANNOUNCEMENT = "tool_use"
 #: A block of one of these types has its text under the key of the same name.
 CHANNELS: dict[str, Channel] = {"text": "content", "thinking": "reasoning"}
+_PROMPT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def note_block(block: Json, draft: Draft) -> str:
@@ -39,6 +40,5 @@ def usage_in(usage: Json) -> Usage | None:
     if not usage:
         return None
     hits = usage.get("cache_read_input_tokens")
-    fields = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    prompt = sum(number_in(usage.get(field)) for field in fields)
+    prompt = sum(map(number_in, map(usage.get, _PROMPT_COUNTS)))
     return Usage(prompt, hits if type(hits) is int else None, number_in(usage.get("output_tokens")))

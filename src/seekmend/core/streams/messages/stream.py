@@ -69,8 +69,7 @@ class MessagesStream(ReplyStream):
             self._mark_call(event, draft)
             self._calls[index] = parts.new_call(block, draft)
             if index != self._blocks:
-                mend = "numbered the blocks from 0"
-                draft.garbled |= bool(self.notes.report(codes.INDEX_INVALID, mend=mend))
+                draft.note_garbled(code=codes.INDEX_INVALID, mend="numbered the blocks from 0")
         elif kind in parts.CHANNELS and (text := sse.text_in(block.get(kind))):
             self._add_text(event, draft, parts.CHANNELS[kind], text, ("content_block", kind, index))
         self._blocks += 1
@@ -86,11 +85,10 @@ class MessagesStream(ReplyStream):
                 if call.closed:
                     draft.note_garbled("A delta of a call came after its block had ended.")
                 call.pieces += self.notes.spend([text])
-                self._put_delta(event, draft, call, "partial_json", text)
+                self._put_arguments(event, call, "partial_json", text)
                 return
         elif key in parts.CHANNELS and (text := sse.text_in(delta.get(key))):
-            self._add_text(event, draft, parts.CHANNELS[key], text, ("delta", key, index))
-            self._put_delta(event, draft, draft.text(parts.CHANNELS[key]), key, text)
+            self._put_text(event, draft, parts.CHANNELS[key], key, text, ("delta", key, index))
             return
         elif key == "signature":
             draft.turn.reasoning_tag = sse.text_in(delta.get("signature"))
@@ -99,10 +97,9 @@ class MessagesStream(ReplyStream):
     def _conclude(self) -> None:
         draft = self._draft()
         for call in draft.calls[draft.done :]:
-            if not call.pieces:
-                # With no delta, the block's own `input` stands, but only once the block has ended.
-                given = call.source.get("input")
-                call.pieces += [parts.input_text(call.source)] * bool(given or call.closed)
+            # With no delta, the block's own `input` stands: an empty one, once the block has ended.
+            if not call.pieces and (call.source.get("input") or call.closed):
+                call.pieces.append(parts.input_text(call.source))
             if not call.closed and call.is_whole:
                 draft.note_garbled("A call's block never ended.")
         super()._conclude()

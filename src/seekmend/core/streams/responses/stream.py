@@ -1,5 +1,9 @@
 """A streamed Responses reply, which says each text and call in deltas and then whole, thrice."""
 
+from typing import Any, TypedDict
+
+import msgspec
+
 from seekmend.core.dsml import Channel
 from seekmend.core.streams import codes, failures, sse
 from seekmend.core.streams.calls import Fragments
@@ -22,6 +26,24 @@ _NO_NEWS = (
     "response.content_part.done",
 )
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+
+
+class _Outcome(TypedDict, total=False):
+    """A response without the instructions and tools that it repeats."""
+
+    status: Any
+    output: Any
+    usage: Any
+    error: Any
+    incomplete_details: Any
+
+
+class _Completed(msgspec.Struct, tag_field="type", tag="response.completed"):
+    response: _Outcome
+    error: None = None
+
+
+_decode_completed = msgspec.json.Decoder(_Completed).decode
 
 
 class ResponsesStream(ReplyStream):
@@ -56,10 +78,20 @@ class ResponsesStream(ReplyStream):
         self._note_number(payload)
         self._outbox.put(event)
 
-    def _skim(self, event: Event) -> bool:
+    def _skim(self, data: bytes, event: Event) -> bool:
+        if event.name == "response.completed":
+            try:
+                outcome = _decode_completed(data).response
+            except sse.FAULTS:
+                return False
+            self._take_last(dict(outcome), "completed", event)
+            return True
+        if event.name not in _NO_NEWS or not self.notes.mends:
+            return False
         if event.name == _FIRST_EVENT:
             self._open(event)
-        return event.name in _NO_NEWS
+        self._outbox.put(event)
+        return True
 
     def _open(self, event: Event) -> None:
         self._draft()
@@ -76,8 +108,7 @@ class ResponsesStream(ReplyStream):
             self._outbox.put(event)
             return
         self._note_part(place, channel)
-        self._add_text(event, draft, channel, text, place)
-        self._put_delta(event, draft, draft.text(channel), "delta", text)
+        self._put_text(event, draft, channel, "delta", text, place)
 
     def _take_text(self, part: Json, place: Place, channel: Channel, event: Event) -> None:
         """A whole text counts only where no delta of it came."""
@@ -108,8 +139,7 @@ class ResponsesStream(ReplyStream):
             draft.note_garbled("A call was opened twice.")
         elif call is None or stage == "added":
             if call or (stage == "added" and index != self._writer.items - 1):
-                mend = "numbered the items from 0"
-                draft.garbled |= bool(self.notes.report(codes.INDEX_INVALID, mend=mend))
+                draft.note_garbled(code=codes.INDEX_INVALID, mend="numbered the items from 0")
             call = self._calls[index] = parts.new_call(item, draft)
         if stage == "done":
             self._close_call(call, item)
@@ -136,7 +166,7 @@ class ResponsesStream(ReplyStream):
             draft.note_garbled("Arguments came for a call that was never opened.")
         elif text := sse.text_in(payload.get("delta")):
             call.pieces += self.notes.spend([text])
-            self._put_delta(event, draft, call, "delta", text)
+            self._put_arguments(event, call, "delta", text)
             return
         else:
             call.stated = sse.text_in(payload.get(parts.arguments_key(call))) or call.stated
@@ -145,7 +175,7 @@ class ResponsesStream(ReplyStream):
     def _take_last(self, response: Json, status: str, event: Event) -> None:
         draft = self._draft()
         self.reply.usage = parts.usage_in(response.get("usage"))
-        self._writer.response = response
+        self._writer.last = event
         if response.get("status") in ("incomplete", "failed"):
             status = response["status"]
         if status == "failed":

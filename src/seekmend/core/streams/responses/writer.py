@@ -1,5 +1,7 @@
 """Writing Responses events anew: whole texts, output indices and sequence numbers must agree."""
 
+from functools import cached_property
+
 from seekmend.core.streams import failures, sse
 from seekmend.core.streams.calls import Fragments
 from seekmend.core.streams.draft import Ending
@@ -18,9 +20,9 @@ def place_of(payload: Json) -> Place:
 
 class Writer:
     def __init__(self) -> None:
-        #: The event that opened the response, and the response object that closed it.
+        #: The events that opened the response and closed it.
         self.first: Event | None = None
-        self.response: Json | None = None
+        self.last: Event | None = None
         #: How many items the upstream has opened.
         self.items = 0
         #: An event's sequence number less its position in the stream.
@@ -29,6 +31,11 @@ class Writer:
         self._number = 0
         #: For each part whose end has changed: how long that end was, and what it is now.
         self._ends: dict[Place, tuple[int, str]] = {}
+
+    @cached_property
+    def response(self) -> Json | None:
+        """The response that the last event has. Asked for only once the stream is over."""
+        return sse.object_in(payload_of(self.last).get("response")) if self.last else None
 
     def rewrite(self, event: Event) -> bytes:
         payload = payload_of(event)
