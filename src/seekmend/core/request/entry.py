@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import DecodeError, Raw, Struct
 
 from seekmend.core.dialects.base import CallPlace, Dialect, Role
 from seekmend.core.findings import Finding
 from seekmend.core.request.audit import Setting
-from seekmend.core.wire import Json, as_text, canonical, digest, encode
+from seekmend.core.wire import Json, as_text, canonical, decode, digest, encode
 
 ASSISTANT_SIDE = ("assistant", "reasoning", "reference", "search")
 _TEXT_PARTS = ("text", "input_text", "output_text")
@@ -22,6 +22,8 @@ class CallFacts(Struct, gc=False):
     #: Of the name and the parsed arguments, so that their spelling does not count.
     digest: bytes
     custom: bool = False
+    #: Of the call as the model reads it: parsed too, but in the order that it was written.
+    shown: bytes = b""
 
 
 class Entry(Struct, gc=False):
@@ -67,6 +69,15 @@ def parsed_call_digest(name: str, arguments: bytes) -> bytes:
     return digest(name.encode() + b"\0" + arguments)
 
 
+def shown_digest(name: str, namespace: Any, arguments: Any, *, is_json: bool) -> bytes:
+    if is_json:
+        try:
+            arguments = decode(arguments)
+        except (DecodeError, RecursionError):
+            arguments = {"arguments": arguments}
+    return digest(encode((name, namespace, arguments)))
+
+
 def said_digest(text: str) -> bytes:
     text = text.strip()
     return digest(text) if text else b""
@@ -103,7 +114,9 @@ def _call_facts(dialect: Dialect, place: CallPlace) -> CallFacts:
     name = str(function.get("name") or "")
     arguments = function.get(dialect.arguments, function.get("input"))
     call_id = call_id if isinstance(call_id, str) else None
-    return CallFacts(call_id, name, call_digest(name, arguments), place.custom)
+    is_json = type(arguments) is str and not place.custom
+    shown = shown_digest(name, function.get("namespace"), arguments, is_json=is_json)
+    return CallFacts(call_id, name, call_digest(name, arguments), place.custom, shown)
 
 
 def describe(setting: Setting, item: Json, index: int, *, rewritten: bool) -> Entry:

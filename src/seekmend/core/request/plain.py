@@ -12,7 +12,13 @@ from msgspec import Meta, Struct
 
 from seekmend.core.dsml.quotation import find_markup
 from seekmend.core.options import DialectName
-from seekmend.core.request.entry import CallFacts, Entry, parsed_call_digest, said_digest
+from seekmend.core.request.entry import (
+    CallFacts,
+    Entry,
+    parsed_call_digest,
+    said_digest,
+    shown_digest,
+)
 from seekmend.core.rules.ignored import block_note
 from seekmend.core.wire import Piece, canonical, digest, encode
 
@@ -33,7 +39,8 @@ def _call(call_id: str, name: str, arguments: str | bytes) -> CallFacts:
     parsed = canonical(arguments)
     if not (parsed and parsed.startswith(b"{")):
         raise _NotPlainError
-    return CallFacts(call_id, name, parsed_call_digest(name, parsed))
+    shown = shown_digest(name, None, arguments, is_json=True)
+    return CallFacts(call_id, name, parsed_call_digest(name, parsed), False, shown)
 
 
 def _spoken(

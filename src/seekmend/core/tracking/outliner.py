@@ -3,9 +3,7 @@
 import re
 from itertools import compress, count, islice
 from operator import is_not
-from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from seekmend.core.request.entry import Entry, said_digest, texts_in
@@ -16,7 +14,7 @@ from seekmend.core.streams.reply import Turn
 from seekmend.core.tracking.head import PRO, model_of, settings_of, system_text, tools_of
 from seekmend.core.tracking.outline import OUTSIDE, Outline, Part, Tool
 from seekmend.core.tracking.shelf import Shelf
-from seekmend.core.wire import decode, digest, encode
+from seekmend.core.wire import digest
 
 MAX_BYTES = 24 * 2**20
 MAX_TOOLS = 10_000
@@ -148,9 +146,9 @@ class Outliner:
                     history.append(Part("reasoning", index, entry.reasoning))
                 if role == "assistant" and entry.digest != _EMPTY:
                     history.append(Part("text", index, entry.digest, entry.said))
-                if entry.calls:
-                    calls += [call.id for call in entry.calls]
-                    _add_calls(history, request, entry)
+                for call in entry.calls:
+                    calls.append(call.id)
+                    history.append(Part("call", index, call.shown, call.digest))
 
     def _add_system(self, done: _Done, request: Request, entry: Entry, layout: _Layout) -> None:
         """Flash has only its first system text ahead of the tools. Pro moves all of them there."""
@@ -221,21 +219,6 @@ def _within_step(sent: list[Entry], at: int) -> bool:
 def _user_gist(text: bytes | memoryview) -> bytes:
     """Cruder than `VOLATILE` and far cheaper, as every user message comes this way."""
     return digest(bytes(text).translate(None, _HEX)) if len(text) <= MAX_SEARCHED_CHARS else b""
-
-
-def _add_calls(history: list[Part], request: Request, entry: Entry) -> None:
-    """The model sees arguments parsed, but in the order that they were written."""
-    dialect = request.dialect
-    for place, facts in zip(dialect.calls(request.item(entry)), entry.calls, strict=False):
-        function = place.function
-        arguments: Any = function.get(dialect.arguments, function.get("input"))
-        if type(arguments) is str and not place.custom:
-            try:
-                arguments = decode(arguments)
-            except (msgspec.DecodeError, RecursionError):
-                arguments = {"arguments": arguments}
-        shown = encode((facts.name, function.get("namespace"), arguments))
-        history.append(Part("call", entry.index, digest(shown), facts.digest))
 
 
 def _add_results(history: list[Part], request: Request, entry: Entry) -> Part | None:
