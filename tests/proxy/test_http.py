@@ -10,8 +10,8 @@ import zstandard
 from aiohttp import web
 
 from seekmend.core.profiles import RELAY
-from seekmend.proxy import call, silence
-from seekmend.proxy.settings import MAX_BODY_BYTES
+from seekmend.proxy import call, streaming
+from seekmend.proxy.http.codings import MAX_BODY_BYTES
 from seekmend.saved.logs import events
 from seekmend.testing import Reply, ToolCall
 from tests.agent import DIALECTS, Agent, ReplyError, read
@@ -189,7 +189,7 @@ async def test_a_hang_up_cancels_the_upstream(start, fake_deepseek, fault):
 
 
 async def test_a_held_call_keeps_the_client_awake(start, fake_deepseek, monkeypatch):
-    monkeypatch.setattr(silence, "KEEP_ALIVE_SECONDS", 0.04)
+    monkeypatch.setattr(streaming, "KEEP_ALIVE_SECONDS", 0.04)
     fake_deepseek.script = [Reply(reasoning="Hm.", calls=[ToolCall("read", {"path": "x" * 200})])]
     fake_deepseek.pace = 0.05
     proxy = await start()

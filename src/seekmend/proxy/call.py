@@ -2,75 +2,56 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import TypeVar
-
-import aiohttp
-from aiohttp import hdrs, web
-from multidict import CIMultiDict
 
 from seekmend import store
 from seekmend.core.exchange import Exchange, Head, UpstreamError, Whole
 from seekmend.core.routes import beta_path
-from seekmend.proxy.direct import Source
-from seekmend.proxy.headers import end_to_end
-from seekmend.proxy.relay import check_redirect
-from seekmend.proxy.silence import Flow, Silence
+from seekmend.proxy.admission import Route
+from seekmend.proxy.errors import JSON_FIELDS
+from seekmend.proxy.http.client_side import Client
+from seekmend.proxy.http.codings import BodyError, decoder_for
+from seekmend.proxy.http.fields import bytes_of, lines, text_lines
+from seekmend.proxy.http.upstream_side import Source
 from seekmend.proxy.streaming import Stream
 from seekmend.proxy.upstream import Upstream
-from seekmend.proxy.whole import send_whole
 from seekmend.reports.live import finding_headers
 
 T = TypeVar("T")
 
-MAX_REPLY_BYTES = 64 * 2**20
 #: DeepSeek sends blank lines ahead of a slow whole reply. After this long they are passed on,
 #: or a tunnel or the client would give up; the status can then no longer change.
 BLANK_LINES_AFTER_SECONDS = 50.0
 
 
 class Call:
-    __slots__ = (
-        "_headers",
-        "_query",
-        "_request",
-        "_response",
-        "_silence",
-        "_source",
-        "_store",
-        "_upstream",
-        "exchange",
-    )
-    exchange: Exchange
+    __slots__ = ("_client", "_exchange", "_route", "_source", "_store", "_upstream")
+    _exchange: Exchange
     _source: Source
 
     def __init__(
-        self,
-        request: web.BaseRequest,
-        headers: CIMultiDict[str],
-        query: str,
-        upstream: Upstream,
-        reasoning: store.Store,
-        silence: Silence,
+        self, client: Client, route: Route, upstream: Upstream, reasoning: store.Store
     ) -> None:
-        self._request = request
-        self._headers = headers
-        self._query = query
+        self._client = client
+        self._route = route
         self._upstream = upstream
         self._store = reasoning
-        self._silence = silence
-        self._response: web.StreamResponse | None = None
 
-    async def serve(self, exchange: Exchange, body: bytes) -> web.StreamResponse:
-        self.exchange = exchange
+    async def serve(self, exchange: Exchange, body: bytes) -> None:
+        self._exchange, client = exchange, self._client
         try:
             whole = await exchange.answer(body)
-            return await (self._send_whole(whole) if whole else self._send_stream())
+            if whole is None:
+                self._begin_reply()
+                await Stream(client, self._source, exchange).send()
+            elif client.replying:
+                client.end(whole.body)
+            else:
+                client.reply(whole.status, self._reply_fields(whole), whole.body)
         finally:
-            del self.exchange
-            if hasattr(self, "_source"):
-                self._source.close()  # a no-op after a whole reply; otherwise it stops the model
-
-    # The port
+            self._release()
+            del self._exchange
 
     def edition(self) -> object:
         return self._store.edition()
@@ -85,66 +66,52 @@ class Call:
         return await asyncio.to_thread(work)
 
     async def send(self, body: bytes, to_beta: bool) -> Head:
-        path = self._request.rel_url.raw_path
-        path = beta_path(path) if to_beta else path
-        source = self._source = await self._upstream.post(path, self._query, self._headers, body)
-        check_redirect(self._request, source, self._upstream.origin)
-        return Head(source.status, source.headers.get(hdrs.CONTENT_TYPE, ""))
+        self._release()
+        path = beta_path(self._route.path) if to_beta else self._route.path
+        source = self._source = await self._upstream.post(self._route, path, body)
+        fields = dict(source.fields)
+        if coding := fields.get(b"content-encoding"):
+            try:
+                source.decode = decoder_for(coding)
+            except BodyError as error:
+                raise UpstreamError(f"The reply is {error}.") from None
+        return Head(source.status, fields.get(b"content-type", b"").decode("latin-1"))
 
     async def read(self) -> bytes:
-        content = self._source.content
-        if content.is_eof() and not content.exception():
-            return await content.readany()  # all of it
-        flow = Flow(self._request, self._source)
-        self._silence.flows.add(flow)
-        chunks, size, waiting = [], 0, self._source.status == 200
+        source = self._source
         try:
-            while True:
-                chunk = await content.readany()
-                flow.quiet, size = 0, size + len(chunk)
-                if size > MAX_REPLY_BYTES:
-                    raise UpstreamError(f"The reply is larger than {MAX_REPLY_BYTES >> 20} MiB.")
-                chunks.append(chunk)
-                if content.at_eof():
-                    return b"".join(chunks)
-                waiting = waiting and chunk.isspace()
-                if waiting and self.exchange.elapsed() > BLANK_LINES_AFTER_SECONDS:
-                    await (await self._begun()).write(b"\n")
+            return await source.read(self._pass_blank_line if source.status == 200 else None)
         except TimeoutError:
-            message = f"The upstream's reply fell silent for {self._silence.seconds:g} s."
+            message = f"The upstream's reply fell silent for {self._upstream.idle_seconds:g} s."
             raise UpstreamError(message, timed_out=True) from None
-        except aiohttp.ClientError:
+        except ConnectionError:
             raise UpstreamError("The upstream broke off in the middle of its reply.") from None
-        finally:
-            self._silence.flows.remove(flow)
+        except BodyError as error:
+            raise UpstreamError(f"The reply is {error}.") from None
 
-    # The reply
+    def _pass_blank_line(self) -> None:
+        if self._exchange.elapsed() > BLANK_LINES_AFTER_SECONDS:
+            self._begin_reply()
+            self._client.write(b"\n")
 
-    async def _send_whole(self, whole: Whole) -> web.StreamResponse:
-        if self._response is not None:
-            await self._response.write_eof(whole.body)
-            return self._response
-        if whole.own:
-            headers = CIMultiDict({hdrs.CONTENT_TYPE: "application/json"})
-        else:
-            headers = end_to_end(self._source.headers, decoded=True)
-        headers.update(finding_headers(self.exchange.record))
-        return await send_whole(self._request, whole.status, headers, whole.body)
+    def _begin_reply(self) -> None:
+        if not self._client.replying:
+            self._client.begin_reply(200, self._reply_fields())
 
-    async def _begun(self) -> web.StreamResponse:
-        if self._response is None:
-            headers = end_to_end(self._source.headers, decoded=True)
-            headers.update(finding_headers(self.exchange.record))
-            self._response = web.StreamResponse(headers=headers)
-            await self._response.prepare(self._request)
-        return self._response
+    def _reply_fields(self, whole: Whole | None = None) -> bytes:
+        ours, replaced = _written(tuple(finding_headers(self._exchange.record).items()))
+        if whole and whole.own:
+            return JSON_FIELDS + ours
+        return lines([field for field in self._source.fields if field[0] not in replaced]) + ours
 
-    async def _send_stream(self) -> web.StreamResponse:
-        response = await self._begun()
-        stream = Stream(self._request, self._source, self.exchange)
-        self._silence.flows.add(stream)
-        try:
-            await stream.send(response)
-        finally:
-            self._silence.flows.remove(stream)
-        return response
+    def _release(self) -> None:
+        if hasattr(self, "_source"):
+            self._source.release(ending=self._exchange.finished)
+            del self._source
+
+
+@lru_cache(256)
+def _written(headers: tuple[tuple[str, str], ...]) -> tuple[bytes, frozenset[bytes]]:
+    """Our headers' lines, and the names of the upstream's that do not go on."""
+    names = [bytes_of(name) for name, _ in headers]
+    return text_lines(headers), frozenset([*names, b"content-encoding"])

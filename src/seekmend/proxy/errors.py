@@ -1,9 +1,9 @@
 """The proxy's own error replies."""
 
-from aiohttp import web
-
 from seekmend.core.dialects import dialect_at
 from seekmend.core.streams.failures import error_body
+
+JSON_FIELDS = b"content-type: application/json\r\n"
 
 
 class Refused(Exception):
@@ -14,8 +14,7 @@ class Refused(Exception):
         self.status = status
         self.code = code
 
-    def response(self, path: str) -> web.Response:
+    def body(self, path: str) -> bytes:
         dialect = dialect_at(path)
         name = dialect.name if dialect else "chat"
-        body = error_body(name, self.code, f"seekmend: {self}", status=self.status)
-        return web.Response(status=self.status, body=body, content_type="application/json")
+        return error_body(name, self.code, f"seekmend: {self}", status=self.status)

@@ -1,12 +1,9 @@
 """Whose key goes to the upstream: the client's, or the proxy's own."""
 
 import os
-from base64 import b64encode
-from functools import lru_cache
 from hmac import compare_digest
 from urllib.parse import unquote, urlsplit
 
-from aiohttp import hdrs
 from msgspec import Struct
 from multidict import CIMultiDict
 
@@ -18,10 +15,10 @@ from seekmend.core.keys import (
     keys_in_query,
 )
 from seekmend.proxy.errors import Refused
+from seekmend.proxy.http.fields import basic_credentials
 from seekmend.proxy.settings import ProxySettings
 
 TOKEN_HEADER = "x-seekmend-token"
-_credential_of = lru_cache(256)(credential_of)
 
 
 class Lent(Struct, gc=False):
@@ -45,8 +42,8 @@ class Lender:
         self._query = url.query
         self._authorization = f"Bearer {self.key}" if self.key else ""
         if url.username and not self.key:
-            pair = unquote(f"{url.username}:{url.password or ''}")
-            self._authorization = f"Basic {b64encode(pair.encode()).decode()}"
+            user, password = unquote(url.username), unquote(url.password or "")
+            self._authorization = basic_credentials(user, password)
 
     def is_token(self, value: str) -> bool:
         given = credential_of([value]).encode(errors="surrogateescape")
@@ -57,9 +54,7 @@ class Lender:
         """Edit the headers that go up. `as_api_key` adds the Messages dialect's own header."""
         trusted = not self.needs_token or self._take_token(headers)
         names = list(filter(carries_key, headers))
-        credential = _credential_of(
-            tuple([each for name in names for each in headers.getall(name)])
-        )
+        credential = credential_of(each for name in names for each in headers.getall(name))
         if self._own_key_only or not credential:
             credential = ""
             for name in names:
@@ -77,10 +72,10 @@ class Lender:
                 raise Refused(401, "ACCESS_TOKEN_NEEDED", f"the access token is needed; {advice}")
             return Lent(credential_of([credential, *in_query]), query)
         extra = (
-            self._beside_a_key if self._headers and hdrs.AUTHORIZATION in headers else self._headers
+            self._beside_a_key if self._headers and "authorization" in headers else self._headers
         )
         if not credential and self._authorization:
-            headers[hdrs.AUTHORIZATION] = self._authorization
+            headers["authorization"] = self._authorization
             if as_api_key and self.key:
                 headers["x-api-key"] = self.key
             credential = self.key or self._authorization

@@ -1,60 +1,46 @@
 """Every other path and method passes through, with neither body read."""
 
-import aiohttp
-from aiohttp import hdrs, web
-from multidict import CIMultiDict
-from yarl import URL
+import asyncio
 
-from seekmend.core.exchange import UpstreamError
-from seekmend.core.keys import carries_key
-from seekmend.proxy.bodies import say_continue
-from seekmend.proxy.direct import Source
-from seekmend.proxy.headers import end_to_end
-from seekmend.proxy.lending import TOKEN_HEADER
-from seekmend.proxy.silence import Flow, Silence
+from seekmend.proxy.admission import Route
+from seekmend.proxy.http.client_side import Client
+from seekmend.proxy.http.connection import Connection
+from seekmend.proxy.http.fields import lines
 from seekmend.proxy.upstream import Upstream
 
 
-def check_redirect(request: web.BaseRequest, source: Source, origin: URL) -> None:
-    """The proxy follows no redirect. A client does, and drops only `Authorization` on the way."""
-    if not 300 <= source.status < 400:
-        return
-    names = {name.lower() for name in request.headers} - {"authorization"}
-    if any(carries_key(name) or name == TOKEN_HEADER for name in names):
-        try:
-            target = origin.join(URL(source.headers.get(hdrs.LOCATION, ""))).origin()
-        except ValueError:
-            target = None
-        if target != origin:
-            raise UpstreamError("The upstream redirects to another host, which would get the key.")
-
-
-async def relay(
-    request: web.BaseRequest,
-    headers: CIMultiDict[str],
-    query: str,
-    upstream: Upstream,
-    silence: Silence,
-) -> web.StreamResponse:
-    if hdrs.EXPECT in request.headers:
-        await say_continue(request)
-    body = request.content.iter_any() if request.body_exists else None
-    source = await upstream.relay(request.method, request.rel_url.raw_path, query, headers, body)
-    flow = Flow(request, source)
-    silence.flows.add(flow)
+async def relay(client: Client, route: Route, upstream: Upstream) -> int:
+    """Returns the reply's status."""
+    source = await upstream.acquire()
+    head = upstream.openings(route.method, route.path, route.query)[0] + route.fields
+    if length := client.hop.get(b"content-length"):
+        head += b"content-length: %b\r\n" % length
+    source.begin(head, chunked=b"transfer-encoding" in client.hop)
+    # Beside the wait for the reply, since a refusal can come before the upload is taken.
+    upload = asyncio.create_task(_copy(client, source))
     try:
-        check_redirect(request, source, upstream.origin)
-        passed = end_to_end(source.headers, decoded=False)
-        response = web.StreamResponse(status=source.status, headers=passed)
-        await response.prepare(request)
-        try:
-            async for chunk in source.content.iter_any():
-                flow.quiet = 0
-                await response.write(chunk)
-        except (TimeoutError, aiohttp.ClientError):
-            raise ConnectionResetError from None
-        await response.write_eof()
-        return response
+        await upstream.wait_for_head(source, route)
+        status = source.status
+        client.reusable = client.reusable and upload.done()
+        client.begin_reply(status, lines(source.fields), source.hop.get(b"content-length"))
+        if route.method == "HEAD":
+            client.end(b"")
+        else:
+            await _copy(source, client)
+        return status
     finally:
-        silence.flows.remove(flow)
-        source.close()
+        source.reusable = source.reusable and upload.done()
+        source.release()
+        if not upload.done():
+            upload.cancel()
+            await asyncio.wait([upload])
+        elif not upload.cancelled():
+            upload.exception()  # only a lost client, which ends this task too
+
+
+async def _copy(origin: Connection, destination: Connection) -> None:
+    while not origin.complete:
+        destination.write(origin.arrived())
+        await destination.drain()
+        await origin.pour(destination.write)
+    destination.end(origin.arrived())

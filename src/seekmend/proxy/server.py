@@ -1,38 +1,34 @@
-"""The server: who may come in, and where each request goes."""
+"""The server: where each request goes, and the life of a listening proxy."""
 
 import asyncio
-import logging
 import os
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import lru_cache
 
-from aiohttp import hdrs, web
-
-from seekmend.core.dialects import MESSAGES, dialect_at
+from seekmend.core.dialects.base import Dialect
 from seekmend.core.errors import InputError
 from seekmend.core.exchange import Exchange, Host, UpstreamError
 from seekmend.core.record import Record
 from seekmend.core.routes import service_address
-from seekmend.proxy.bodies import read_body
+from seekmend.core.rules import upstream
+from seekmend.core.wire import encode
+from seekmend.proxy import streaming
+from seekmend.proxy.admission import Admission, Route, Visit, path_in
 from seekmend.proxy.call import Call
-from seekmend.proxy.errors import Refused
-from seekmend.proxy.guard import Guard
-from seekmend.proxy.headers import end_to_end
+from seekmend.proxy.errors import JSON_FIELDS, Refused
 from seekmend.proxy.health import ALIVE, Health
-from seekmend.proxy.lending import TOKEN_HEADER, Lender
+from seekmend.proxy.http.client_side import Client
+from seekmend.proxy.http.codings import MAX_BODY_BYTES, BodyError, decoder_for, too_large
+from seekmend.proxy.http.connection import Connection, watch
+from seekmend.proxy.http.fields import text_lines, text_of
 from seekmend.proxy.observer import Observer
 from seekmend.proxy.relay import relay
-from seekmend.proxy.settings import MAX_HEADER_BYTES, ProxySettings
-from seekmend.proxy.silence import Silence
+from seekmend.proxy.settings import ProxySettings
 from seekmend.proxy.upstream import Upstream
 from seekmend.store import Store, open_store
 
 BACKLOG = 2048
-_OWN_PATHS = ("/", "/health", "/metrics", "/favicon.ico")
-_OWN_FOLDER = "/seekmend/"
-_dialect_at = lru_cache(128)(dialect_at)
 
 
 class Proxy:
@@ -42,90 +38,111 @@ class Proxy:
         self.url = url
         #: Requests that are being answered.
         self.open = 0
-        self.silence = Silence(settings.idle_timeout_ms / 1000)
-        self._lender = Lender(settings)
-        self._guard = Guard(settings)
+        self.connections: set[Connection] = set()
+        self._admit = Admission(settings).admit
         self._host = Host(address, profile, settings.options, ttl)
         self._health = Health(settings, profile, store)
         self._store = store
         self._observer = observer
-        self.upstream = Upstream(settings, profile)
+        self._upstream = Upstream(settings, profile, self.connections)
 
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        path = request.rel_url.raw_path
+    def accept(self) -> Client:
+        return Client(self.connections, self._handle, self._upstream.idle_seconds)
+
+    def clients(self) -> list[Client]:
+        return [each for each in self.connections if isinstance(each, Client)]
+
+    async def hang_up(self) -> None:
+        while self.connections or self.open:  # each request has a record to hand in
+            for connection in list(self.connections):
+                connection.transport.abort()
+            await asyncio.sleep(0.001)
+
+    async def _handle(self, client: Client) -> None:
         self.open += 1
         try:
-            self._guard.check_host(request)
-            if request.method in ("GET", "HEAD") and (
-                path in _OWN_PATHS or path.startswith(_OWN_FOLDER)
-            ):
-                return await self._own_page(request, path)
-            self._guard.check_not_a_page(request)
-            return await self._forward(request, path)
+            host = client.hop.get(b"host", b"localhost")
+            route = self._admit(client.method, client.target, host, client.fields)
+            if isinstance(route, Visit):
+                await self._own_page(client, route)
+            elif route.dialect:
+                await self._mend(client, route, route.dialect)
+            else:
+                await self._pass_through(client, route)
         except Refused as refusal:
-            self._observer.passed(request.method, path, refusal.status, str(refusal))
-            return refusal.response(path)
-        except ConnectionError:
-            # The client is gone, or has to see that its reply was cut.
-            if request.transport:
-                request.transport.close()
-            return web.Response()
+            self._refuse(client, refusal)
+        except (TimeoutError, ConnectionError):
+            raise
+        except Exception as error:
+            # The error's own text could quote the traffic.
+            message = f"the proxy failed with {type(error).__name__}"
+            self._refuse(client, Refused(500, upstream.RULE_FAILED.name, message))
         finally:
             self.open -= 1
 
-    async def _forward(self, request: web.BaseRequest, path: str) -> web.StreamResponse:
-        if not path.startswith("/") or ("." in request.path and ".." in request.path.split("/")):
-            raise Refused(400, "PATH_INVALID", "the path leads out of the upstream's base URL")
-        dialect = _dialect_at(path) if request.method == "POST" else None
-        headers = end_to_end(request.headers, decoded=dialect is not None)
-        asked = request.rel_url.raw_query_string
-        lent = self._lender.lend(headers, asked, as_api_key=dialect is MESSAGES)
-        query = lent.query
-        if dialect is None:
-            try:
-                response = await relay(request, headers, query, self.upstream, self.silence)
-            except UpstreamError as error:
-                raise Refused(error.status, "UPSTREAM_UNREACHABLE", str(error)) from None
-            self._observer.passed(request.method, path, response.status)
-            return response
-        body = await read_body(request)
-        if "json" not in headers.get(hdrs.CONTENT_TYPE, ""):
-            headers[hdrs.CONTENT_TYPE] = "application/json"
-        call = Call(request, headers, query, self.upstream, self._store, self.silence)
-        exchange = Exchange(self._host, call, dialect, path, lent.credential)
+    def _refuse(self, client: Client, refusal: Refused) -> None:
+        path = path_in(client.target)
+        self._observer.passed(text_of(client.method), path, refusal.status, str(refusal))
+        if client.replying:
+            raise ConnectionResetError
+        client.reply(refusal.status, JSON_FIELDS, refusal.body(path))
+
+    async def _mend(self, client: Client, route: Route, dialect: Dialect) -> None:
         try:
-            return await call.serve(exchange, body)
+            if not client.complete and int(client.hop.get(b"content-length", 0)) > MAX_BODY_BYTES:
+                raise too_large()
+            if route.coding:
+                client.decode = decoder_for(route.coding)
+            body = await client.read()
+        except BodyError as error:
+            code = "REQUEST_TOO_LARGE" if error.status == 413 else "INPUT_NOT_JSON"
+            raise Refused(error.status, code, f"the body is {error}") from None
+        call = Call(client, route, self._upstream, self._store)
+        exchange = Exchange(self._host, call, dialect, route.path, route.credential)
+        try:
+            await call.serve(exchange, body)
         finally:
             self._observer.observe(exchange.finish(), len(body))
 
-    async def _own_page(self, request: web.BaseRequest, path: str) -> web.Response:
-        self._guard.check_not_a_page(request, but_ours=True)
-        headers = request.headers
-        given = (headers.get(hdrs.AUTHORIZATION), headers.get(TOKEN_HEADER))
-        trusted = not self._lender.needs_token or any(
-            self._lender.is_token(each) for each in (*given, request.query.get("token")) if each
-        )
-        if path == "/health":
-            return web.json_response(await self._health.report() if trusted else ALIVE)
-        if path == "/favicon.ico":
-            return web.Response(status=204)
-        if not trusted:
+    async def _pass_through(self, client: Client, route: Route) -> None:
+        try:
+            status = await relay(client, route, self._upstream)
+        except UpstreamError as error:
+            raise Refused(error.status, error.code.name, str(error)) from None
+        self._observer.passed(route.method, route.path, status)
+
+    async def _own_page(self, client: Client, visit: Visit) -> None:
+        if visit.path == "/health":
+            report = await self._health.report() if visit.trusted else ALIVE
+            client.reply(200, JSON_FIELDS, encode(report))
+        elif visit.path == "/favicon.ico":
+            client.begin_reply(204, b"")
+            client.end(b"")
+        elif not visit.trusted:
             raise Refused(401, "ACCESS_TOKEN_NEEDED", "open the page as /?token=ACCESS_TOKEN")
-        self._observer.catch_up()
-        page = await self._observer.board.get(path, dict(request.query))
-        return web.Response(body=page[0], headers=page[1]) if page else web.Response(status=404)
+        else:
+            self._observer.catch_up()
+            page = await self._observer.board.get(visit.path, visit.query)
+            body, headers = page or (b"", {})
+            client.reply(200 if page else 404, text_lines(headers.items()), body)
 
 
 def listen(settings: ProxySettings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=BACKLOG)
+        listener = socket.create_server(
+            (settings.host, settings.port), family=family, backlog=BACKLOG
+        )
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         where = f"{settings.host} port {settings.port}"
         raise InputError(
             f"cannot listen on {where}: {cause}; try another --port or --host"
         ) from None
+    # Its connections inherit these.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+    return listener
 
 
 def url_of(listener: socket.socket) -> str:
@@ -156,32 +173,18 @@ async def serving(
         observer = observer or Observer(settings, on_record=on_record)
         stack.push_async_callback(observer.close)
         proxy = Proxy(settings, store, observer, url_of(listener))
-        stack.push_async_callback(proxy.upstream.close)
-        stack.callback(asyncio.create_task(proxy.silence.watch()).cancel)
-        web_server = web.Server(
-            proxy.handle,
-            handler_cancellation=True,
-            access_log=None,
-            logger=_silent_logger(),
-            auto_decompress=False,
-            read_bufsize=2**20,
-            max_field_size=MAX_HEADER_BYTES,
-        )
-        stack.push_async_callback(web_server.shutdown, 0.05)
+        stack.push_async_callback(proxy.hang_up)
+        shortest = min(settings.idle_timeout_ms, settings.header_timeout_ms) / 1000
+        tick = min(streaming.KEEP_ALIVE_SECONDS / 2, shortest / 5)
+        stack.callback(asyncio.create_task(watch(proxy.connections, tick)).cancel)
         loop = asyncio.get_running_loop()
-        server = await loop.create_server(web_server, sock=listener.dup(), backlog=BACKLOG)
+        server = await loop.create_server(proxy.accept, sock=listener.dup(), backlog=BACKLOG)
         try:
             yield proxy
         finally:
             server.close()
             listener.close()
-        web_server.pre_shutdown()
-        while proxy.open:
-            await asyncio.sleep(0.02)
-
-
-def _silent_logger() -> logging.Logger:
-    """aiohttp's messages about a malformed request quote its bytes, which can hold a key."""
-    logger = logging.getLogger(__name__)
-    logger.disabled = True
-    return logger
+        while clients := proxy.clients():
+            for client in clients:
+                client.close_when_idle()
+            await asyncio.sleep(0.005)

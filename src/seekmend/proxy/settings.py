@@ -13,9 +13,6 @@ from seekmend.store.base import DEFAULT_TTL
 HEADER_TIMEOUT_MS = 3_600_000
 #: DeepSeek queues a request for up to 15 minutes, and a relay may drop its keep-alives.
 IDLE_TIMEOUT_MS = 960_000
-#: Above DeepSeek's 48 MiB, so that the upstream stays the judge of what it could take.
-MAX_BODY_BYTES = 64 * 2**20
-MAX_HEADER_BYTES = 2**16
 
 
 class ProxySettings(Struct, frozen=True, kw_only=True):

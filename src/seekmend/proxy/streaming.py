@@ -1,77 +1,77 @@
 """A streamed reply on its way through the exchange to the client."""
 
-import asyncio
-from contextlib import suppress
-
-import aiohttp
-from aiohttp import web
-
 from seekmend.core.exchange import Exchange
 from seekmend.core.streams.failures import KEEP_ALIVE
 from seekmend.core.streams.stream import Close
-from seekmend.proxy.direct import Source
-from seekmend.proxy.silence import Flow
-from seekmend.proxy.tap import pour
+from seekmend.proxy.http.client_side import Client
+from seekmend.proxy.http.codings import BodyError
+from seekmend.proxy.http.upstream_side import Source
 
-#: How long to wait for the HTTP body's end after the last event, to use its connection again.
-_LINGER_SECONDS = 0.05
+KEEP_ALIVE_SECONDS = 1.0
 
 
-class Stream(Flow):
-    __slots__ = ("_chunked", "_client", "_exchange", "_unsent")
+class Stream:
+    __slots__ = ("_client", "_exchange", "_holding", "_source", "_unsent")
 
-    def __init__(self, request: web.BaseRequest, source: Source, exchange: Exchange) -> None:
-        super().__init__(request, source)
+    def __init__(self, client: Client, source: Source, exchange: Exchange) -> None:
+        self._client = client
+        self._source = source
         self._exchange = exchange
-        self._client = request.protocol
-        self._chunked = request.version >= aiohttp.HttpVersion11
         #: Bytes that wait for the store, or that go out together with the body's end.
         self._unsent = b""
+        #: Seconds since the client last got anything, while a call is held back.
+        self._holding: float | None = None
 
-    async def send(self, response: web.StreamResponse) -> None:
-        exchange, content = self._exchange, self.source.content
+    async def send(self) -> None:
+        client, exchange = self._client, self._exchange
         how: Close = "closed"
-        while not (exchange.finished or content.at_eof()):
-            self._write(self._unsent)
-            self._unsent = b""
-            if self._client.writing_paused:
-                await self.request.writer.drain()
-            try:
-                await pour(self.source, self._take)
-            except (TimeoutError, aiohttp.ClientError) as error:
-                how = "stalled" if isinstance(error, TimeoutError) else "dropped"
-                break
-            if exchange.due:
-                await exchange.remember()
-        self.holding = 0
+        client.on_tick = self._keep_alive
+        try:
+            await self._pass_on()
+        except TimeoutError:
+            how = "stalled"
+        except (ConnectionError, BodyError):
+            how = "dropped"
+        finally:
+            client.on_tick = None
         last = self._unsent + exchange.close(how)
         if exchange.due:
             await exchange.remember()
         if how != "closed" and not exchange.ends_clearly:
-            self._write(last)
-            raise ConnectionResetError
-        await response.write_eof(last)
-        if exchange.finished and not content.is_eof():
-            with suppress(TimeoutError, aiohttp.ClientError):
-                async with asyncio.timeout(_LINGER_SECONDS):
-                    await content.wait_eof()
+            client.write(last)
+            raise ConnectionResetError  # the client has to see that its reply was cut
+        client.end(last)
 
-    def keep_alive(self) -> None:
-        self._write(KEEP_ALIVE)
+    async def _pass_on(self) -> None:
+        client, source, exchange = self._client, self._source, self._exchange
+        while True:
+            complete = source.complete
+            if not exchange.finished and (piece := source.arrived()):
+                self._unsent += self._mended(piece)
+            if exchange.due:
+                await exchange.remember()
+            if complete or exchange.finished:
+                return
+            unsent, self._unsent = self._unsent, b""
+            if not client.write(unsent):
+                await client.drain()
+            await source.pour(self._take)
 
-    def _take(self, chunk: bytes) -> bool:
-        exchange = self._exchange
-        self.quiet = 0
-        data = exchange.feed(chunk)
+    def _mended(self, piece: bytes) -> bytes:
+        data = self._exchange.feed(piece)
+        self._holding = None if data else self._holding or 0.0
+        return data
+
+    def _take(self, piece: bytes) -> bool:
+        exchange, data = self._exchange, self._mended(piece)
         if exchange.due or exchange.finished:
             self._unsent = data
             return False
-        self.holding = 0 if data else self.holding or 1
-        self._write(data)
-        return not self._client.writing_paused
+        return self._client.write(data)
 
-    def _write(self, data: bytes) -> None:
-        """aiohttp's own `write` is a coroutine, which a socket's callback cannot await."""
-        transport = self._client.transport
-        if data and transport and not transport.is_closing():
-            transport.write(b"%x\r\n%b\r\n" % (len(data), data) if self._chunked else data)
+    def _keep_alive(self, seconds: float) -> None:
+        if self._holding is not None:
+            self._holding += seconds
+            if self._holding >= KEEP_ALIVE_SECONDS:
+                self._holding = 0.0
+                self._client.write(KEEP_ALIVE)

@@ -1,137 +1,96 @@
-"""The connection to the upstream."""
+"""The way to the upstream."""
 
-import asyncio
 import os
 import ssl
-from collections.abc import AsyncIterable
 from functools import lru_cache
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
-from aiohttp import hdrs
-from aiohttp.http import HttpProcessingError
-from multidict import CIMultiDict
 from yarl import URL
 
 from seekmend.core.errors import InputError
 from seekmend.core.exchange import UpstreamError
 from seekmend.core.profiles import Profile, is_loopback
 from seekmend.core.routes import upstream_paths
-from seekmend.proxy.direct import DirectPosts, Source
-from seekmend.proxy.settings import MAX_HEADER_BYTES, ProxySettings
+from seekmend.proxy.admission import Route
+from seekmend.proxy.http.connection import Connection
+from seekmend.proxy.http.fields import bytes_of, text_of
+from seekmend.proxy.http.pool import Pool, failed
+from seekmend.proxy.http.upstream_side import Source
+from seekmend.proxy.settings import ProxySettings
 
-CONNECT_SECONDS = 30
 #: OpenSSL itself reads SSL_CERT_FILE and SSL_CERT_DIR.
 CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
-
-_UNSAID = frozenset({hdrs.ACCEPT, hdrs.ACCEPT_ENCODING, hdrs.CONTENT_TYPE, hdrs.USER_AGENT})
-_FAILURES = (aiohttp.ClientError, OSError, HttpProcessingError)
-_CAUSES: tuple[tuple[type[BaseException], str], ...] = (
-    (aiohttp.ClientConnectorCertificateError, "Its TLS certificate is not trusted."),
-    (aiohttp.ClientSSLError, "The TLS handshake failed."),
-    (aiohttp.ClientProxyConnectionError, "The HTTP proxy cannot be reached."),
-    (aiohttp.ClientHttpProxyError, "The HTTP proxy refused the tunnel."),
-    (aiohttp.ClientConnectorDNSError, "Its name does not resolve."),
-    (aiohttp.ClientConnectorError, "It does not take connections."),
-    (aiohttp.ConnectionTimeoutError, "It does not take connections."),
-)
+_VISIBLE = bytes(range(0x21, 0x7F))
 
 
 class Upstream:
-    def __init__(self, settings: ProxySettings, profile: Profile) -> None:
+    def __init__(self, settings: ProxySettings, profile: Profile, watched: set[Connection]) -> None:
         url = URL(settings.upstream)
-        self.origin = url.origin()
+        self.idle_seconds = settings.idle_timeout_ms / 1000
+        self._header_seconds = settings.header_timeout_ms / 1000
+        self._origin = url.origin()
         self._base = url.raw_path.rstrip("/").removesuffix("/chat/completions")
         self._official = profile.official
-        self._seconds = settings.header_timeout_ms / 1000
-        self._proxy = _http_proxy(url)
-        self._urls = lru_cache(128)(self._urls_for)
-        connector = aiohttp.TCPConnector(limit=0, ssl=_tls() if url.scheme == "https" else True)
-        timeout = aiohttp.ClientTimeout(sock_connect=min(CONNECT_SECONDS, self._seconds))
-        self._direct = DirectPosts(connector, self.origin, timeout, self._seconds)
-        self._session = aiohttp.ClientSession(
-            connector=connector,
-            timeout=timeout,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            max_field_size=MAX_HEADER_BYTES,
-            skip_auto_headers=_UNSAID,
-        )
+        proxy = _http_proxy(url)
+        tls = _tls() if "https" in (url.scheme, proxy and proxy.scheme) else None
+        self._pool = Pool(self._origin, proxy, tls, watched, self._header_seconds)
+        self.acquire = self._pool.acquire
+        self.openings = lru_cache(128)(self._openings)
 
-    async def close(self) -> None:
-        await self._session.close()
-
-    async def post(self, path: str, query: str, headers: CIMultiDict[str], body: bytes) -> Source:
-        """A request in one of the dialects. Its reply is decompressed."""
-        urls, send = self._urls(path, query), self._post if self._proxy else self._direct.post
-        headers[hdrs.ACCEPT_ENCODING] = "gzip, deflate"
+    async def post(self, route: Route, path: str, body: bytes) -> Source:
+        openings = self.openings("POST", path, route.query)
+        first, last = openings[0], openings[-1]
+        source = await self._post(first, route, body)
+        if source.status != 404 or first is last:
+            return source
+        # Hosts differ on /v1. If neither path is known, the first refusal is the one to show.
+        unwanted = source
         try:
-            source = await send(urls[0], headers, body)
-            if source.status != 404 or len(urls) == 1:
-                return source
-            # Hosts differ on /v1. If neither path is known, the first refusal is the one to show.
-            unwanted, second = source, urls[1]
-            try:
-                other = await send(second, headers, body)
-                source, unwanted = (
-                    (source, other) if other.status in (404, 405) else (other, source)
-                )
-            finally:
-                unwanted.close()
-        except _FAILURES as error:
-            raise self._explained(error) from None
+            other = await self._post(last, route, body)
+            source, unwanted = (source, other) if other.status in (404, 405) else (other, source)
+        finally:
+            unwanted.release()
         if source.status == 200:
-            urls[:] = [second]
+            openings[:] = [last]
         return source
 
-    async def relay(
-        self,
-        method: str,
-        path: str,
-        query: str,
-        headers: CIMultiDict[str],
-        body: AsyncIterable[bytes] | None,
-    ) -> Source:
-        """Any other request. Both bodies stay as they are."""
+    async def wait_for_head(self, source: Source, route: Route) -> None:
         try:
-            return await self._request(method, self._urls(path, query)[0], headers, body, False)
-        except _FAILURES as error:
-            raise self._explained(error) from None
+            await source.head()
+        except TimeoutError:
+            message = f"The upstream sent no headers within {self._header_seconds:g} s."
+            raise UpstreamError(message, timed_out=True) from None
+        except ConnectionError:
+            raise failed("It sent no HTTP reply.") from None
+        source.patience = self.idle_seconds
+        # The proxy follows no redirect. A client does, and drops only `Authorization` on the way.
+        if 300 <= source.status < 400 and route.shows_key and not self._stays_here(source):
+            raise UpstreamError("The upstream redirects to another host, which would get the key.")
 
-    def _urls_for(self, path: str, query: str) -> list[URL]:
-        paths = upstream_paths(self._base, path, official=self._official)
+    async def _post(self, opening: bytes, route: Route, body: bytes) -> Source:
+        source = await self.acquire()
+        try:
+            source.send(opening + route.fields, body)
+            await self.wait_for_head(source, route)
+        except BaseException:
+            source.transport.abort()
+            raise
+        return source
+
+    def _openings(self, method: str, path: str, query: str) -> list[bytes]:
+        """How a request for this path may begin, the likeliest first."""
         ending = f"?{query}" if query else ""
-        return [URL(f"{self.origin}{each}{ending}", encoded=True) for each in paths]
+        paths = upstream_paths(self._base, path, official=self._official)
+        targets = [quote(bytes_of(each + ending), _VISIBLE) for each in paths]
+        return [self._pool.opening(method, target).encode() for target in targets]
 
-    async def _post(self, url: URL, headers: CIMultiDict[str], body: bytes) -> Source:
-        return await self._request("POST", url, headers, body, True)
-
-    async def _request(
-        self, method: str, url: URL, headers: CIMultiDict[str], body: object, decompress: bool
-    ) -> Source:
-        async with asyncio.timeout(self._seconds):
-            response = await self._session.request(
-                method,
-                url,
-                headers=headers,
-                data=body,
-                proxy=self._proxy,
-                allow_redirects=False,
-                auto_decompress=decompress,
-            )
-        transport = response.connection.transport if response.connection else None
-        return Source(
-            response.status, response.headers, response.content, transport, response.close
-        )
-
-    def _explained(self, error: Exception) -> UpstreamError:
-        """In our own words: the error's text can hold the URL, and so a key."""
-        cause = next((text for kind, text in _CAUSES if isinstance(error, kind)), None)
-        if cause is None and isinstance(error, TimeoutError):
-            message = f"The upstream sent no headers within {self._seconds:g} s."
-            return UpstreamError(message, timed_out=True)
-        cause = cause or "It sent no HTTP reply."
-        return UpstreamError(f"The connection to the upstream failed. {cause}")
+    def _stays_here(self, source: Source) -> bool:
+        places = [text_of(value) for name, value in source.fields if name == b"location"]
+        try:
+            return all(self._origin.join(URL(each)).origin() == self._origin for each in places)
+        except ValueError:
+            return False
 
 
 def _http_proxy(url: URL) -> URL | None:

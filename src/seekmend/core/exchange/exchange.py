@@ -75,8 +75,7 @@ class Exchange:
         try:
             whole = await self._send_until_settled(body)
         except UpstreamError as error:
-            code = upstream.TIMED_OUT if error.timed_out else upstream.UNREACHABLE
-            whole = self._own_error(error.status, code.at("$", str(error)))
+            whole = self._own_error(error.status, error.code.at("$", str(error)))
         if whole:
             self.record.status = whole.status
         return whole

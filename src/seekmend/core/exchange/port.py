@@ -5,6 +5,8 @@ from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
+from seekmend.core.rules import upstream
+
 T = TypeVar("T")
 
 
@@ -13,11 +15,8 @@ class UpstreamError(Exception):
 
     def __init__(self, message: str, *, timed_out: bool = False) -> None:
         super().__init__(message)
-        self.timed_out = timed_out
-
-    @property
-    def status(self) -> int:
-        return 504 if self.timed_out else 502
+        self.status = 504 if timed_out else 502
+        self.code = upstream.TIMED_OUT if timed_out else upstream.UNREACHABLE
 
 
 class Head(Struct, gc=False):

@@ -1,0 +1,272 @@
+"""What both of the proxy's sides share: one message coming in, and one going out."""
+
+import asyncio
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from typing import cast
+
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser, HttpResponseParser
+
+from seekmend.proxy.http.codings import MAX_BODY_BYTES, too_large
+from seekmend.proxy.http.fields import ONE_HOP, Fields, without_named
+
+#: Handles a piece of a body, and says whether it can take the next without waiting for anything.
+Take = Callable[[bytes], bool]
+
+#: Of a message's head, and of a body that waits for its reader.
+MAX_HELD_BYTES = 2**18
+_USUAL_CONNECTIONS = (b"keep-alive", b"close")
+
+
+class Connection(asyncio.Protocol):
+    """The parser calls the `on_` methods. One task at a time reads, and one writes."""
+
+    transport: asyncio.Transport
+    _parser: HttpRequestParser | HttpResponseParser
+
+    def __init__(self, watched: "set[Connection]") -> None:
+        #: The incoming message's fields that cross the proxy, and those that do not.
+        self.fields: Fields = ()
+        self.hop: dict[bytes, bytes] = {}
+        #: Its head has come; all of it has come.
+        self.begun = self.complete = False
+        #: Decompresses its body, if the reader sets it.
+        self.decode: Callable[[bytes], bytes] | None = None
+        #: Another message may follow this one.
+        self.reusable = True
+        #: Seconds since anything came, and how many are too many.
+        self.quiet, self.patience = 0.0, math.inf
+
+        self._loop = asyncio.get_running_loop()
+        self._watched = watched
+        self._fields: list[tuple[bytes, bytes]] = []
+        self._hop: dict[bytes, bytes] = {}
+        self._pieces: list[bytes] = []
+        self.on_body = self._pieces.append
+        self._held = 0
+        self._reading = True
+        self._take: Take | None = None
+        self._waiter: asyncio.Future[None] | None = None
+        self._error: type[OSError] | None = None
+
+        self._chunked = False
+        self._unsent_head = b""
+        #: Pending while the peer is behind with reading.
+        self._drained: asyncio.Future[None] | None = None
+
+    # Reading
+
+    async def head(self) -> None:
+        while not self.begun:
+            await self._news()
+
+    def arrived(self) -> bytes:
+        """What has come of the body since it was last asked for. May raise `BodyError`."""
+        piece = b"".join(self._pieces)
+        self._pieces.clear()
+        self._held = 0
+        if not self._reading:
+            self._reading = True
+            if not self.transport.is_closing():
+                self.transport.resume_reading()
+        return self.decode(piece) if self.decode else piece
+
+    async def pour(self, take: Take) -> None:
+        """Give `take` the body as it comes, until it says stop or the body is complete.
+
+        The last piece is left for `arrived`. Raises `TimeoutError` or `ConnectionError`.
+        """
+        if self.complete or (self._pieces and not take(self.arrived())):
+            return
+        self._take = take
+        try:
+            while self._take is not None:
+                await self._news()
+        finally:
+            self._take = None
+
+    async def read(self, on_blank: Callable[[], None] | None = None) -> bytes:
+        """The whole body. `on_blank` is told of each blank piece before the first that is not."""
+        if self.complete:
+            return self.arrived()
+        pieces, size = [], 0
+
+        def keep(piece: bytes) -> bool:
+            nonlocal size, on_blank
+            pieces.append(piece)
+            size += len(piece)
+            if size > MAX_BODY_BYTES:
+                raise too_large()
+            if on_blank and (piece.isspace() or not piece):
+                on_blank()
+            else:
+                on_blank = None
+            return True
+
+        await self.pour(keep)
+        on_blank = None
+        keep(self.arrived())
+        return b"".join(pieces)
+
+    def _news(self) -> asyncio.Future[None]:
+        if self._error:
+            raise self._error
+        self._waiter = self._loop.create_future()
+        return self._waiter
+
+    def _wake(self, error: Exception | None = None) -> None:
+        waiter, self._waiter = self._waiter, None
+        if waiter is None or waiter.done():
+            return
+        if error:
+            waiter.set_exception(error)
+        else:
+            waiter.set_result(None)
+
+    def _expect_next(self) -> None:
+        self.begun = self.complete = False
+        self.decode, self._held, self.quiet = None, 0, 0.0
+        self._pieces.clear()
+
+    # Writing
+
+    def send(self, head: bytes, body: bytes) -> None:
+        """A whole message. `head` is its first line and its fields."""
+        if not self.transport.is_closing():
+            self.transport.writelines((b"%bcontent-length: %d\r\n\r\n" % (head, len(body)), body))
+
+    def begin(self, head: bytes, *, chunked: bool) -> None:
+        """The head goes out with the first `write`, which may be empty."""
+        self._chunked = chunked
+        self._unsent_head = head + (b"transfer-encoding: chunked\r\n\r\n" if chunked else b"\r\n")
+
+    def write(self, piece: bytes, ending: bytes = b"") -> bool:
+        """False if the caller has to `drain` before it writes more."""
+        if piece and self._chunked:
+            data = b"%b%x\r\n%b\r\n%b" % (self._unsent_head, len(piece), piece, ending)
+        else:
+            data = self._unsent_head + piece + ending
+        self._unsent_head = b""
+        if data and not self.transport.is_closing():
+            self.transport.write(data)
+        return self._drained is None
+
+    def end(self, piece: bytes) -> None:
+        self.write(piece, b"0\r\n\r\n" if self._chunked else b"")
+
+    async def drain(self) -> None:
+        if self._drained:
+            await self._drained
+
+    # Failing
+
+    def tick(self, seconds: float) -> None:
+        # While reading is paused the peer is not to blame, unless it does not read either.
+        if self._reading or self.transport.get_write_buffer_size():
+            self.quiet += seconds
+            if self.quiet > self.patience:
+                self._fail(TimeoutError)
+
+    def _fail(self, error: type[OSError]) -> None:
+        self._error = self._error or error
+        self.reusable = False
+        self.transport.abort()
+        self._wake()
+
+    def _malformed(self) -> None:
+        self._fail(ConnectionError)
+
+    def _upgraded(self, rest: bytes) -> None:
+        self._malformed()
+
+    # The socket's callbacks
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+        self._watched.add(self)
+
+    def data_received(self, data: bytes) -> None:
+        self.quiet = 0.0
+        try:
+            self._parser.feed_data(data)
+        except HttpParserUpgrade as upgrade:
+            self._upgraded(data[upgrade.args[0] :])
+            return
+        except HttpParserError:
+            if not self.complete:
+                self._malformed()
+                return
+            self.reusable = False  # the message is sound, and what follows it is not read
+        if self.complete:
+            self._take = None
+        elif self._take and self._pieces:
+            try:
+                if self._take(self.arrived()):
+                    return
+            except Exception as error:
+                self._wake(error)
+            self._take = None
+        else:
+            self._hold(len(data))
+        if self.begun and self._take is None:
+            self._wake()
+
+    def _hold(self, size: int) -> None:
+        self._held += size
+        if self._held <= MAX_HELD_BYTES:
+            return
+        if self._pieces:
+            self._reading = False
+            self.transport.pause_reading()
+        else:
+            self._malformed()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._watched.discard(self)
+        del self._parser  # it refers to this object, which would wait for the collector
+        self._error = self._error or ConnectionError
+        self.reusable = False
+        self._wake()
+        self.resume_writing()
+
+    def pause_writing(self) -> None:
+        self._drained, self.quiet = self._loop.create_future(), 0.0
+
+    def resume_writing(self) -> None:
+        drained, self._drained = self._drained, None
+        if drained:
+            with suppress(asyncio.InvalidStateError):  # its waiter was cancelled
+                drained.set_result(None)
+
+    # The parser's callbacks
+
+    def on_message_begin(self) -> None:
+        if self.begun:
+            raise HttpParserError("a message out of turn")
+        self._fields, self._hop = [], {}
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        name = name.lower()
+        if name in ONE_HOP:
+            self._hop[name] = value
+        else:
+            self._fields.append((name, value))
+
+    def on_headers_complete(self) -> None:
+        # Copies, which trailers cannot change.
+        self.fields, self.hop, self.begun = tuple(self._fields), self._hop.copy(), True
+        connection = self.hop.get(b"connection")
+        if connection and connection not in _USUAL_CONNECTIONS:
+            self.fields = without_named(self.fields, connection)
+
+    def on_message_complete(self) -> None:
+        self.complete = True
+
+
+async def watch(connections: set[Connection], seconds: float) -> None:
+    """One timer for all, where a timeout on each read would cost one a packet."""
+    while True:
+        await asyncio.sleep(seconds)
+        for connection in list(connections):
+            connection.tick(seconds)
