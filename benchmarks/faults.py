@@ -13,7 +13,7 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -58,7 +58,8 @@ class SqliteFaults:
             with closing(sqlite3.connect(self.location, check_same_thread=False)) as other:
                 await asyncio.to_thread(other.execute, "BEGIN EXCLUSIVE")
                 await asyncio.sleep(1.5)
-            return "store locked"
+                await asyncio.to_thread(rng.choice(proxies[1:]).kill_and_restart)
+            return "store locked, and kill -9 meanwhile"
         # To a process, a limit on file size is a full disk.
         processes = [psutil.Process(each.process.pid) for each in proxies]
         for limit, pause in ((4096, 1.5), (psutil.RLIM_INFINITY, 0)):
@@ -111,8 +112,6 @@ class Run:
         self.settings, self.upstream, self.proxies, self.store = settings, upstream, proxies, store
         self.counts = Counter(dict.fromkeys(BROKEN_PROMISES, 0))
         self.outages = []
-        #: For each look-alike reply's reasoning: its key, task and place.
-        self.asked = defaultdict(object)
         self.samples = []
 
     def going(self):
@@ -138,8 +137,6 @@ class Run:
                     "path": path,
                     "faults": faults + ["reused-ids"] * alike,
                 }
-                if alike:
-                    self.asked[thought] = (headers["authorization"], task, len(turns))
                 start = time.monotonic()
                 data = await self.ask(http, rng, agent, headers | {"x-order": json.dumps(order)})
                 span = (start, time.monotonic())
@@ -187,13 +184,7 @@ class Run:
             if got == thought:
                 self.counts["turns restored"] += 1
             elif (got or "").strip():
-                # Nothing can tell two replies apart that have one key, one history and one call.
-                # The store marks them ambiguous, unless it was down when the second came.
-                twin = self.asked.get(got) == self.asked[thought]
-                excused = twin and not self.store_was_well(*stored)
-                self.counts[
-                    "twin's reasoning after an outage" if excused else "wrong reasoning"
-                ] += 1
+                self.counts["wrong reasoning"] += 1
             elif alike:
                 self.counts["look-alike turns left blank"] += 1
             elif self.store_was_well(*stored) and self.store_was_well(*span):

@@ -70,7 +70,7 @@ def test_only_the_owner_can_read_it(opened, path):
     put(opened(path), 1, b"x")
     assert path.parent.stat().st_mode & 0o777 == 0o700
     modes = {file.name: file.stat().st_mode & 0o777 for file in path.parent.iterdir()}
-    assert modes == {f"state.db{end}": 0o600 for end in ("", "-wal", "-shm", "-lock")}
+    assert modes == {f"state.db{end}": 0o600 for end in ("", "-wal", "-shm", "-lock", "-behind")}
     path.chmod(0o644)
     get(opened(path), 1)
     assert path.stat().st_mode & 0o777 == 0o600
@@ -142,7 +142,7 @@ def test_what_waits_in_memory_is_bounded(opened, path):
         for n in range(100):
             with pytest.raises(StoreError):
                 put(store, n, b"%05d" % n * 1000)
-        assert get(store, 0) is None and get(store, 99) == b"00099" * 1000
+        assert get(store, 50) is None and get(store, 99) == b"00099" * 1000
 
 
 @posix

@@ -56,6 +56,9 @@ class Call:
     def edition(self) -> object:
         return self._store.edition()
 
+    def is_behind(self) -> bool:
+        return self._store.is_behind()
+
     async def load(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         return await store.load(self._store, keys)
 

@@ -57,6 +57,8 @@ class Backlog:
             try:
                 self._write(*oldest)
             except StoreError:
+                with self._lock:
+                    self._waiting.rotate(-1)  # a cluster's other nodes may be well
                 stop.wait(RETRY_SECONDS)
                 continue
             with self._lock:

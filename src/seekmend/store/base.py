@@ -43,6 +43,9 @@ class Store(Protocol):
     def edition(self) -> object:
         """Changes when another process has cleared the store, if that is free to find out."""
 
+    def is_behind(self) -> bool:
+        """Whether another process may hold writes that `get` does not see yet. Never blocks."""
+
     def stats(self) -> Stats:
         """Count what is held, creating nothing. This blocks."""
 

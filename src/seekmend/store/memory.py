@@ -73,6 +73,9 @@ class MemoryStore:
     def edition(self) -> None:
         return None
 
+    def is_behind(self) -> bool:
+        return False
+
     def stats(self) -> Stats:
         with self._lock:
             self._expire()

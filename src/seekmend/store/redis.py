@@ -27,6 +27,8 @@ PREFIX = f"seekmend:{FORMAT}:"
 SCOPE_BYTES = 4
 TIMEOUT_SECONDS = 1.0
 PAUSE_SECONDS = 0.5
+#: After an outage, the other replicas need this long to notice its end and write what they held.
+SETTLING_SECONDS = 3.0
 
 # A value is stored behind "=", and "?" marks an ambiguous key. ARGV[1] is the life to give a key,
 # in milliseconds. It is a little over the ttl, so that not every read has to renew it.
@@ -68,7 +70,8 @@ class RedisStore:
         self._client: Any = None  # Redis or RedisCluster, whichever the server turns out to be
         self._trouble = ""
         self._retry_at = 0.0
-        self._backlog = Backlog(self._write)
+        self._backlog = Backlog(self._write_late)
+        self._settled_at = 0.0
 
     def get(self, keys: Sequence[bytes], *, wait: bool) -> dict[bytes, bytes]:
         if not keys:
@@ -87,6 +90,9 @@ class RedisStore:
 
     def edition(self) -> None:
         return None
+
+    def is_behind(self) -> bool:
+        return bool(self._trouble) or time.monotonic() < self._settled_at
 
     def stats(self) -> Stats:
         entries = size = 0
@@ -118,6 +124,13 @@ class RedisStore:
     def _write(self, keys: Sequence[bytes], value: bytes, wait: bool = True) -> None:
         with self._connected(wait) as client:
             self._evaluate(client, PUT, keys, b"=" + value)
+
+    def _write_late(self, keys: Sequence[bytes], value: bytes) -> None:
+        self._unsettle()
+        self._write(keys, value)
+
+    def _unsettle(self) -> None:
+        self._settled_at = time.monotonic() + SETTLING_SECONDS
 
     def _evaluate(
         self, client: Any, script: str, keys: Sequence[bytes], argument: bytes | int
@@ -161,8 +174,11 @@ class RedisStore:
                 lost = isinstance(error, exceptions.RedisClusterException)
                 if lost or not isinstance(self._client, redis.RedisCluster):
                     self._client = None
+            self._unsettle()
             raise StoreError(trouble) from None
-        self._trouble, self._retry_at = "", 0.0
+        if self._trouble:
+            self._unsettle()
+            self._trouble, self._retry_at = "", 0.0
 
 
 def _check_url(url: str) -> None:

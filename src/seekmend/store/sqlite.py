@@ -29,7 +29,7 @@ class SqliteStore:
         self._ttl = ttl
         self._max_bytes = max_bytes
         self._link = Link(file, self._on_open)
-        self._inbox = Inbox(file.inbox)
+        self._inbox = Inbox(file.inbox, max_bytes)
         self._upkeep = Upkeep(file, self._link, self._inbox, ttl, max_bytes)
         # An agent asks for its whole history on every turn. The answers hold good for as long
         # as no key is deleted. Only jobs on the link touch these.
@@ -77,9 +77,7 @@ class SqliteStore:
         try:
             self._link.run(lambda db: self._write(db, keys, kept), wait)
         except StoreError as error:
-            self._upkeep.unwritten.put(keys, kept, wait=True)
-            self._upkeep.start()
-            raise StoreError(f"{error}; recent reasoning is kept in memory meanwhile") from None
+            raise StoreError(f"{error}; {self._keep_for_later(keys, kept)}") from None
         self._link.locked_out = False
         self._upkeep.note_write(len(value))
         if self._link.news:
@@ -87,6 +85,9 @@ class SqliteStore:
 
     def edition(self) -> int | None:
         return self._file.last_cleared()
+
+    def is_behind(self) -> bool:
+        return self._upkeep.flag.is_raised_by_another()
 
     def stats(self) -> Stats:
         entries = size = 0
@@ -113,9 +114,19 @@ class SqliteStore:
     def close(self) -> None:
         self._upkeep.stop()
         self._link.close()
+        self._upkeep.flag.close()
+
+    def _keep_for_later(self, keys: Sequence[bytes], value: bytes | None) -> str:
+        self._upkeep.start()
+        if value is not None and self._link.locked_out and self._inbox.shelter(keys, value):
+            return "recent reasoning is kept beside it meanwhile"
+        self._upkeep.unwritten.put(keys, value, wait=True)
+        self._upkeep.flag.update()
+        return "recent reasoning is kept in memory meanwhile"
 
     def _on_open(self) -> None:
         self._cache_until = 0.0
+        self._upkeep.flag.create()
         self._upkeep.start()
 
     def _tell_news(self) -> None:

@@ -48,6 +48,7 @@ class StoreFile:
         location = location or str(state_folder() / "state.db")
         self.path = Path(os.path.realpath(os.path.expanduser(location)))  # noqa: PTH111
         self.inbox = self._beside("-inbox")
+        self.flag = self._beside("-behind")
         self._lock_name = str(self._beside("-lock"))
         if self._named:
             # Any other trouble may pass, and is reported when the store is used.

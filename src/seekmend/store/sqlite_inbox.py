@@ -2,7 +2,8 @@
 
 A transaction costs a fifth of a small request. So in a burst, a write is one append to a file
 beside the store, and upkeep moves such files in whole. Until then every process reads them too,
-and they outlive `kill -9`. Moving a record in twice does no harm.
+and they outlive `kill -9`. Moving a record in twice does no harm. Writes go the same way while
+another program has locked the store.
 """
 
 import os
@@ -21,6 +22,9 @@ from xxhash import xxh3_64_intdigest
 BURST_WRITES, BURST_GAP_SECONDS = 16, 0.05
 #: A living process takes its own file twice a second.
 ORPHAN_SECONDS = 30.0
+#: Every process reads all that waits here, and holds it in memory.
+SHELTERED_FILES, SHELTERED_BYTES = 32, 4 * 2**20
+_RECORD_BYTES = 300
 
 _CAN_DELETE_OPEN_FILES = os.name == "posix"
 _HEAD = Layout("<IQ")  # a record's length and checksum
@@ -47,7 +51,7 @@ class _Seen:
 
 
 class Inbox:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, max_bytes: int) -> None:
         #: Upkeep cannot move files in. Writers then meet the fault themselves, and report it.
         self.stuck = False
         self._folder = folder
@@ -56,27 +60,20 @@ class Inbox:
         self._own: list[Path] = []
         self._seen: dict[str, _Seen] = {}
         self._latest, self._streak = 0.0, 0
+        self._sheltered, self._shelter_bytes = 0, min(SHELTERED_BYTES, max_bytes // 2)
 
     def append(self, keys: Sequence[bytes], value: bytes) -> bool:
         """False if the caller has to write to the store itself."""
         now = time.time()
         self._streak = self._streak + 1 if now - self._latest < BURST_GAP_SECONDS else 0
         self._latest = now
-        if self._streak < BURST_WRITES or self.stuck or not _CAN_DELETE_OPEN_FILES:
-            return False
-        record = _pack((now, keys, value))
-        data = _HEAD.pack(len(record), xxh3_64_intdigest(record)) + record
-        with self._writing:
-            try:
-                file = self._open() if self._file is None else self._file
-                # With no link left, the store has been cleared.
-                if os.write(file, data) == len(data) and os.fstat(file).st_nlink:
-                    return True
-            except OSError:
-                pass
-            self._seal()
-            self._streak = 0
-        return False
+        return self._streak >= BURST_WRITES and not self.stuck and self._write(now, keys, value)
+
+    def shelter(self, keys: Sequence[bytes], value: bytes) -> bool:
+        """Take a write while the store is locked. False if too many wait already."""
+        self._sheltered += len(value) + _RECORD_BYTES
+        has_room = len(self._own) < SHELTERED_FILES and self._sheltered < self._shelter_bytes
+        return has_room and self._write(time.time(), keys, value)
 
     def look_up(self, keys: Sequence[bytes], alive_since: float) -> dict[bytes, bytes | None]:
         """What any process has appended for these keys. None marks an ambiguous one."""
@@ -110,12 +107,30 @@ class Inbox:
         path.unlink(missing_ok=True)
         with suppress(ValueError):
             self._own.remove(path)
+            self._sheltered = 0
         with suppress(OSError):
             self._folder.rmdir()
 
     def clear(self) -> None:
         for name in self._names():
             self.discard(self._folder / name)
+
+    def _write(self, now: float, keys: Sequence[bytes], value: bytes) -> bool:
+        if not _CAN_DELETE_OPEN_FILES:
+            return False
+        record = _pack((now, keys, value))
+        data = _HEAD.pack(len(record), xxh3_64_intdigest(record)) + record
+        with self._writing:
+            try:
+                file = self._open() if self._file is None else self._file
+                # With no link left, the store has been cleared.
+                if os.write(file, data) == len(data) and os.fstat(file).st_nlink:
+                    return True
+            except OSError:
+                pass
+            self._seal()
+            self._streak = 0
+        return False
 
     def _open(self) -> int:
         self._folder.mkdir(mode=0o700, exist_ok=True)

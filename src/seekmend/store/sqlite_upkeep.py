@@ -11,6 +11,7 @@ from seekmend.store import sqlite_tables as tables
 from seekmend.store.base import lag
 from seekmend.store.memory import MemoryStore
 from seekmend.store.sqlite_file import LOG_BYTES, StoreFile, cause
+from seekmend.store.sqlite_flag import Flag
 from seekmend.store.sqlite_inbox import Inbox
 from seekmend.store.sqlite_link import FAULTS, Link
 
@@ -25,6 +26,7 @@ class Upkeep:
         self, file: StoreFile, link: Link, inbox: Inbox, ttl: float, max_bytes: int
     ) -> None:
         self.unwritten = MemoryStore(ttl, min(UNWRITTEN_BYTES, max_bytes))
+        self.flag = Flag(file.flag, lambda: not self.unwritten.is_empty())
         self.uses: dict[bytes, float] = {}  # times of use that the file does not have yet
         self.debt = 0.0  # writes since the last round, where 1 calls for another
         self._file = file
@@ -87,6 +89,7 @@ class Upkeep:
     def forget(self) -> None:
         with self._working:
             self.unwritten.clear()
+            self.flag.update()
             self.uses.clear()
 
     def _run(self) -> None:
@@ -114,6 +117,7 @@ class Upkeep:
             self.debt = 0.0
         self._round_begun.set()
         self._link.follow_file()
+        self.flag.update()  # entries can also age out
         expiring = now >= self._expire_at
         recording = bool(self.uses) and (last or expiring or now >= self._record_at)
         appended = self._inbox.due()
@@ -153,6 +157,7 @@ class Upkeep:
         for value, keys in keys_by_value.items():
             tables.write(db, keys, value, now - self._ttl, self.uses)
             self.unwritten.discard(keys, value)
+        self.flag.update()
 
     def _record_uses(self, db: sqlite3.Connection, now: float) -> None:
         uses = self.uses.copy()

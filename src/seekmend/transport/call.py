@@ -54,6 +54,9 @@ class Call(ABC):
     def edition(self) -> object:
         return self.mender.store.edition()
 
+    def is_behind(self) -> bool:
+        return self.mender.store.is_behind()
+
     @abstractmethod
     async def load(self, keys: Sequence[bytes]) -> dict[bytes, bytes]: ...
 

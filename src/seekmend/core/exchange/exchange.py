@@ -39,6 +39,9 @@ INLINE_BYTES = 5 * 2**18
 #: The first, and one after each lesson that a host can teach about one request.
 MAX_ATTEMPTS = 6
 _EVENTS = re.compile(rb"\s*(data|event)?:")
+_BEHIND = (
+    "the store may lack replies from an outage, so only turns with random call ids are restored"
+)
 _UNGOVERNED = Expected(governed=False)
 
 
@@ -307,12 +310,14 @@ class Exchange:
     async def _look_up(self, restorer: Restorer) -> None:
         lately = self._host.lately
         if keys := restorer.wanted(lately.now(self._port.edition()), lately):
+            behind = self._port.is_behind()  # first, or the gap could close after the look-up
             try:
                 found = await self._port.load(keys)
             except StoreError as error:
                 self._store_failed(error)
                 found = {}
-            restorer.learn(found, lately.fresh_until())
+            if restorer.learn(found, lately.fresh_until(), behind=behind):
+                self._store_failed(StoreError(_BEHIND))
 
     async def _save(self, write: Write) -> None:
         try:

@@ -30,6 +30,9 @@ class Port(Protocol):
     def edition(self) -> object:
         """Changes when the store may have been cleared."""
 
+    def is_behind(self) -> bool:
+        """Whether the store may lack replies that other processes have passed on."""
+
     async def load(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """May raise `StoreError`."""
 

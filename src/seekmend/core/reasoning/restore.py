@@ -46,16 +46,21 @@ class Restorer:
                 keys += [turn.keys.anchored, turn.keys.exact, turn.note_key]
         return keys
 
-    def learn(self, found: dict[bytes, bytes], fresh_until: float) -> None:
+    def learn(self, found: dict[bytes, bytes], fresh_until: float, *, behind: bool = False) -> bool:
+        """Returns whether a match was passed over because the store is `behind`."""
+        doubted = False
         for turn in self._asked:
             certain = found.get(turn.keys.anchored)
             value = certain or found.get(turn.keys.exact)
             if value and not certain and any(map(is_deepseeks, turn.calls)):
                 value = None  # no client rewrote these ids, so that was another reply
+            if value and behind and not (certain and turn.keys.unique):
+                value, doubted = None, True  # a reply that the store lacks could fit as well
             turn.memory = unpack(value) if value else None
             turn.note = found.get(turn.note_key, b"")
             # Any other answer can change: a later reply may make the turn ambiguous.
             turn.fresh_until = fresh_until if certain and turn.keys.unique else 0.0
+        return doubted
 
     def entries(self) -> list[Entry]:
         """The history with all that is known put back."""
