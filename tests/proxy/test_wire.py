@@ -31,7 +31,8 @@ def sized(head, body):
 
 
 def chunked(head, body, trailer=b""):
-    pieces = [body[at : at + 40] for at in range(0, len(body), 40)]
+    size = 40 + len(body) // 20
+    pieces = [body[at : at + size] for at in range(0, len(body), size)]
     chunks = b"".join(b"%X;a=b\r\n%b\r\n" % (len(each), each) for each in pieces)
     return b"%btransfer-encoding: chunked\r\n\r\n%b0\r\n%b\r\n" % (head, chunks, trailer)
 
@@ -123,14 +124,15 @@ async def test_any_framing_and_packets_carry_the_same_messages(connect, host):
     ]
     for number in range(120):
         head = rng.choice([POST, UPLOAD]) + rng.choice(extras) + b"X-Number:  %d \r\n" % number
-        request = rng.choice([sized(head, BODY), chunked(head, BODY, b"x-number: late\r\n")])
+        asked = Agent(task=rng.randbytes(rng.choice([5, 5, 16_000, 200_000])).hex()).body()
+        request = rng.choice([sized(head, asked), chunked(head, asked, b"x-number: late\r\n")])
         head = OK + b"x-number: %d\r\n" % number
         early = rng.choice([b"", b"HTTP/1.1 103 Early Hints\r\nlink: </a>\r\n\r\n"])
         reply = rng.choice([sized(head, ANSWER), chunked(head, ANSWER, b"x-number: late\r\n")])
         host.packets = cut(rng, early + reply)
         status, headers, body = await wire.ask(*cut(rng, request))
         _, received, sent = host.requests[-1]
-        assert (status, body, sent) == (200, ANSWER, BODY)
+        assert (status, body, sent) == (200, ANSWER, asked)
         assert headers[b"x-number"] == received[b"x-number"] == b"%d" % number
         assert not {b"upgrade", b"http2-settings", b"link"} & {*received, *headers}
     assert len(host.writers) == 1

@@ -18,8 +18,8 @@ from seekmend.proxy.admission import Admission, Route, Visit, path_in
 from seekmend.proxy.call import Call
 from seekmend.proxy.errors import JSON_FIELDS, Refused
 from seekmend.proxy.health import ALIVE, Health
-from seekmend.proxy.http.client_side import Client
-from seekmend.proxy.http.codings import MAX_BODY_BYTES, BodyError, decoder_for, too_large
+from seekmend.proxy.http.client_side import SCRATCH_BYTES, Client
+from seekmend.proxy.http.codings import BodyError, decoder_for
 from seekmend.proxy.http.connection import Connection, watch
 from seekmend.proxy.http.fields import text_lines, text_of
 from seekmend.proxy.observer import Observer
@@ -42,12 +42,13 @@ class Proxy:
         self._admit = Admission(settings).admit
         self._host = Host(address, profile, settings.options, ttl)
         self._health = Health(settings, profile, store)
+        self._scratch = memoryview(bytearray(SCRATCH_BYTES))
         self._store = store
         self._observer = observer
         self._upstream = Upstream(settings, profile, self.connections)
 
     def accept(self) -> Client:
-        return Client(self.connections, self._handle, self._upstream.idle_seconds)
+        return Client(self.connections, self._handle, self._upstream.idle_seconds, self._scratch)
 
     def clients(self) -> list[Client]:
         return [each for each in self.connections if isinstance(each, Client)]
@@ -89,11 +90,9 @@ class Proxy:
 
     async def _mend(self, client: Client, route: Route, dialect: Dialect) -> None:
         try:
-            if not client.complete and int(client.hop.get(b"content-length", 0)) > MAX_BODY_BYTES:
-                raise too_large()
             if route.coding:
                 client.decode = decoder_for(route.coding)
-            body = await client.read()
+            body = await client.body()
         except BodyError as error:
             code = "REQUEST_TOO_LARGE" if error.status == 413 else "INPUT_NOT_JSON"
             raise Refused(error.status, code, f"the body is {error}") from None

@@ -44,29 +44,24 @@ class Stream:
 
     async def _pass_on(self) -> None:
         client, source, exchange = self._client, self._source, self._exchange
-        while True:
-            complete = source.complete
-            if not exchange.finished and (piece := source.arrived()):
-                self._unsent += self._mended(piece)
+        while not (source.complete or exchange.finished):
+            if self._unsent or not source.has_arrived():  # or else the head goes with that
+                client.write(self._unsent)
+                self._unsent = b""
+            await client.drain()
+            await source.pour(self._take)
             if exchange.due:
                 await exchange.remember()
-            if complete or exchange.finished:
-                return
-            unsent, self._unsent = self._unsent, b""
-            if not client.write(unsent):
-                await client.drain()
-            await source.pour(self._take)
-
-    def _mended(self, piece: bytes) -> bytes:
-        data = self._exchange.feed(piece)
-        self._holding = None if data else self._holding or 0.0
-        return data
+        if not exchange.finished and (piece := source.arrived()):
+            self._unsent += exchange.feed(piece)
 
     def _take(self, piece: bytes) -> bool:
-        exchange, data = self._exchange, self._mended(piece)
+        exchange = self._exchange
+        data = exchange.feed(piece)
         if exchange.due or exchange.finished:
             self._unsent = data
             return False
+        self._holding = None if data else self._holding or 0.0
         return self._client.write(data)
 
     def _keep_alive(self, seconds: float) -> None:

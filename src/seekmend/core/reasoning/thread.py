@@ -122,6 +122,8 @@ class Thread(Struct, eq=False):
     end: Trail
     #: The position of the last user message; -1 if there is none.
     last_user: int
+    #: How many calls of the last turn have no result.
+    waiting: int
     done: Done
 
     def weight(self) -> int:
@@ -154,7 +156,7 @@ def follow(
         position += 1
     closed = bisect_right(turns, last_user, key=_start_of)
     done = earlier.done if earlier and earlier.done.turns <= shared else NOTHING_DONE
-    return Thread(scope, start, entries, turns, closed, trail, last_user, done)
+    return Thread(scope, start, entries, turns, closed, trail, last_user, waiting, done)
 
 
 def _last_user(entries: list[Entry], before: int, earlier: Thread | None) -> int:
@@ -167,6 +169,10 @@ def _shared(
     earlier: Thread | None, start: Trail, entries: list[Entry]
 ) -> tuple[list[PastTurn], int, Trail]:
     if earlier and earlier.start == start:
+        known = earlier.entries
+        is_closed = known and known[-1].role in ("user", "result") and not earlier.waiting
+        if is_closed and entries[: len(known)] == known:
+            return earlier.turns.copy(), len(known), earlier.end
         for count in range(len(earlier.turns) - 1, max(len(earlier.turns) - _REWIND, 0), -1):
             turn = earlier.turns[count]
             if entries[: turn.start + 1] == earlier.entries[: turn.start + 1]:

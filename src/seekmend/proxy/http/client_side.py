@@ -5,12 +5,15 @@ import math
 from collections.abc import Awaitable, Callable
 from functools import cache
 from http.client import responses
+from io import BytesIO
 
 from httptools import HttpRequestParser
 
+from seekmend.proxy.http.codings import MAX_BODY_BYTES, too_large
 from seekmend.proxy.http.connection import Connection, Take
 from seekmend.proxy.http.fields import lines
 
+SCRATCH_BYTES = 2**15
 #: How long a client may go on sending a body that has been refused. Closing at once would reset
 #: the connection before the client has read the refusal.
 _LINGER_SECONDS = 10
@@ -23,15 +26,18 @@ def _status_line(status: int) -> bytes:
     return f"HTTP/1.1 {status} {responses.get(status, '')}\r\n".encode()
 
 
-class Client(Connection):
+class Client(Connection, asyncio.BufferedProtocol):
     _parser: HttpRequestParser
+    _pause_at = SCRATCH_BYTES
 
     def __init__(
         self,
         watched: set[Connection],
         handle: Callable[["Client"], Awaitable[None]],
         idle_seconds: float,
+        scratch: memoryview,
     ) -> None:
+        """The clients of one event loop can share a `scratch` of `SCRATCH_BYTES`."""
         super().__init__(watched)
         self.method = self.target = b""
         #: The reply's status can no longer change.
@@ -41,6 +47,9 @@ class Client(Connection):
         self._idle_seconds = idle_seconds
         self._takes_chunks = True
         self._handle = handle
+        self._scratch = scratch
+        #: What is still empty of a body that is being received in place.
+        self._room: memoryview | None = None
         self._target = b""
         self._parser = HttpRequestParser(self)
 
@@ -64,9 +73,26 @@ class Client(Connection):
             self.transport.close()
 
     async def pour(self, take: Take) -> None:
-        if self.hop.pop(b"expect", b"").lower() == b"100-continue" and not self.replying:
-            self.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        self._ask_for_body()
         await super().pour(take)
+
+    async def body(self) -> bytes:
+        """May raise `BodyError`."""
+        if self.complete:
+            return self.arrived()
+        length = int(self.hop.get(b"content-length", 0))
+        if length > MAX_BODY_BYTES:
+            raise too_large()
+        if self.decode or not length:
+            return await self.read()
+        # An agent resends its whole history. The parser's way would copy all of it twice more.
+        self._ask_for_body()
+        body = BytesIO(bytes(length))
+        start = body.write(self.arrived())
+        self._room = body.getbuffer()[start:]
+        while not self.complete:
+            await self._news()
+        return body.getvalue()
 
     def tick(self, seconds: float) -> None:
         if self.on_tick:
@@ -76,6 +102,11 @@ class Client(Connection):
         else:
             self.patience = math.inf if self.begun else _KEEP_OPEN_SECONDS
         super().tick(seconds)
+
+    def _ask_for_body(self) -> None:
+        is_waiting = self.hop.pop(b"expect", b"").lower() == b"100-continue"
+        if is_waiting and not (self.replying or self.transport.is_closing()):
+            self.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
     def _reply_head(self, status: int, fields: bytes) -> bytes:
         self.replying = True
@@ -109,7 +140,7 @@ class Client(Connection):
         self.transport.close()
         self._task.cancel()
 
-    def _upgraded(self, rest: bytes) -> None:
+    def _upgraded(self, rest: bytes | memoryview) -> None:
         """The parser stops at an offer of another protocol, which Java's client makes on every
         request. The offer is declined by reading the request again without it."""
         if self.hop.pop(b"upgrade", None) is None:
@@ -119,16 +150,29 @@ class Client(Connection):
         fields = lines((*self.fields, *self.hop.items()))
         self._expect_next()
         self._parser = HttpRequestParser(self)
-        self.data_received(
-            b"%b %b HTTP/%b\r\n%b\r\n%b" % (self.method, self.target, version, fields, rest)
-        )
+        head = b"%b %b HTTP/%b\r\n%b\r\n" % (self.method, self.target, version, fields)
+        self.data_received(head + rest)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         self._task = self._loop.create_task(self._serve())
 
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._room or self._scratch
+
+    def buffer_updated(self, nbytes: int) -> None:
+        if self._room is None:
+            self.data_received(self._scratch[:nbytes])
+            return
+        self.quiet, self._room = 0.0, self._room[nbytes:] or None
+        if self._room is None:
+            self._parser = HttpRequestParser(self)  # the old one still waits for this body
+            self.complete = True
+            self._wake()
+
     def connection_lost(self, exc: Exception | None) -> None:
         self._task.cancel()
+        self._room = None
         super().connection_lost(exc)
 
     def on_url(self, part: bytes) -> None:

@@ -14,16 +14,21 @@ from seekmend.proxy.http.fields import ONE_HOP, Fields, without_named
 #: Handles a piece of a body, and says whether it can take the next without waiting for anything.
 Take = Callable[[bytes], bool]
 
-#: Of a message's head, and of a body that waits for its reader.
-MAX_HELD_BYTES = 2**18
+#: Of a head, of trailers, or of anything else between two pieces of a body.
+_MAX_FRAMING_BYTES = 2**18
+#: A longer body is not copied in order to join it to its head.
+_COPIED_BYTES = 2**15
+_CHUNK = b"%x\r\n%b\r\n"
 _USUAL_CONNECTIONS = (b"keep-alive", b"close")
 
 
-class Connection(asyncio.Protocol):
+class Connection(asyncio.BaseProtocol):
     """The parser calls the `on_` methods. One task at a time reads, and one writes."""
 
     transport: asyncio.Transport
     _parser: HttpRequestParser | HttpResponseParser
+    #: Reading stops when so many bytes wait for their reader.
+    _pause_at = _MAX_FRAMING_BYTES
 
     def __init__(self, watched: "set[Connection]") -> None:
         #: The incoming message's fields that cross the proxy, and those that do not.
@@ -61,6 +66,9 @@ class Connection(asyncio.Protocol):
         while not self.begun:
             await self._news()
 
+    def has_arrived(self) -> bool:
+        return bool(self._pieces)
+
     def arrived(self) -> bytes:
         """What has come of the body since it was last asked for. May raise `BodyError`."""
         piece = b"".join(self._pieces)
@@ -79,7 +87,8 @@ class Connection(asyncio.Protocol):
         """
         if self.complete or (self._pieces and not take(self.arrived())):
             return
-        self._take = take
+        decode = self.decode
+        self._take = (lambda piece: take(decode(piece))) if decode else take
         try:
             while self._take is not None:
                 await self._news()
@@ -133,27 +142,34 @@ class Connection(asyncio.Protocol):
 
     def send(self, head: bytes, body: bytes) -> None:
         """A whole message. `head` is its first line and its fields."""
-        if not self.transport.is_closing():
-            self.transport.writelines((b"%bcontent-length: %d\r\n\r\n" % (head, len(body)), body))
+        if self.transport.is_closing():
+            return
+        head = b"%bcontent-length: %d\r\n\r\n" % (head, len(body))
+        if len(body) < _COPIED_BYTES:
+            self.transport.write(head + body)
+        else:
+            self.transport.writelines((head, body))
 
     def begin(self, head: bytes, *, chunked: bool) -> None:
         """The head goes out with the first `write`, which may be empty."""
         self._chunked = chunked
         self._unsent_head = head + (b"transfer-encoding: chunked\r\n\r\n" if chunked else b"\r\n")
 
-    def write(self, piece: bytes, ending: bytes = b"") -> bool:
+    def write(self, piece: bytes) -> bool:
         """False if the caller has to `drain` before it writes more."""
         if piece and self._chunked:
-            data = b"%b%x\r\n%b\r\n%b" % (self._unsent_head, len(piece), piece, ending)
-        else:
-            data = self._unsent_head + piece + ending
-        self._unsent_head = b""
-        if data and not self.transport.is_closing():
-            self.transport.write(data)
+            piece = _CHUNK % (len(piece), piece)
+        if self._unsent_head:
+            piece, self._unsent_head = self._unsent_head + piece, b""
+        if piece and not self.transport.is_closing():
+            self.transport.write(piece)
         return self._drained is None
 
     def end(self, piece: bytes) -> None:
-        self.write(piece, b"0\r\n\r\n" if self._chunked else b"")
+        if self._chunked:
+            piece = (_CHUNK % (len(piece), piece) if piece else b"") + _CHUNK % (0, b"")
+        self._chunked = False
+        self.write(piece)
 
     async def drain(self) -> None:
         if self._drained:
@@ -177,7 +193,7 @@ class Connection(asyncio.Protocol):
     def _malformed(self) -> None:
         self._fail(ConnectionError)
 
-    def _upgraded(self, rest: bytes) -> None:
+    def _upgraded(self, rest: bytes | memoryview) -> None:
         self._malformed()
 
     # The socket's callbacks
@@ -186,7 +202,7 @@ class Connection(asyncio.Protocol):
         self.transport = cast(asyncio.Transport, transport)
         self._watched.add(self)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self.quiet = 0.0
         try:
             self._parser.feed_data(data)
@@ -198,11 +214,14 @@ class Connection(asyncio.Protocol):
                 self._malformed()
                 return
             self.reusable = False  # the message is sound, and what follows it is not read
+        take, pieces = self._take, self._pieces
         if self.complete:
             self._take = None
-        elif self._take and self._pieces:
+        elif take and pieces:
+            piece, self._held = b"".join(pieces), 0
+            pieces.clear()
             try:
-                if self._take(self.arrived()):
+                if take(piece):
                     return
             except Exception as error:
                 self._wake(error)
@@ -214,12 +233,10 @@ class Connection(asyncio.Protocol):
 
     def _hold(self, size: int) -> None:
         self._held += size
-        if self._held <= MAX_HELD_BYTES:
-            return
-        if self._pieces:
+        if self._pieces and self._held >= self._pause_at:
             self._reading = False
             self.transport.pause_reading()
-        else:
+        elif self._held > _MAX_FRAMING_BYTES:
             self._malformed()
 
     def connection_lost(self, exc: Exception | None) -> None:

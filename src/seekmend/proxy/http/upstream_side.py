@@ -1,5 +1,7 @@
 """A connection to the upstream: a request and its reply, and then back to the pool."""
 
+import asyncio
+
 from httptools import HttpResponseParser
 
 from seekmend.proxy.http.connection import Connection
@@ -10,7 +12,7 @@ IDLE_SECONDS = 15.0
 _LINGER_SECONDS = 1.0
 
 
-class Source(Connection):
+class Source(Connection, asyncio.Protocol):
     _parser: HttpResponseParser
 
     def __init__(self, watched: set[Connection], idle: "dict[Source, None]") -> None:
