@@ -56,6 +56,23 @@ class Exchange:
     """Call `answer`. If it gives None, a stream follows: `feed` it, `close` it, and `remember`
     whenever `due` before passing bytes on. Whatever happened, `finish` gives the record."""
 
+    __slots__ = (
+        "_dialect",
+        "_ended",
+        "_expected",
+        "_host",
+        "_mending",
+        "_outbound",
+        "_port",
+        "_start",
+        "_stream",
+        "_troubles",
+        "due",
+        "ends_clearly",
+        "finished",
+        "record",
+    )
+
     def __init__(self, host: Host, port: Port, dialect: Dialect, path: str, key: str) -> None:
         self.record = Record(time.time(), path, dialect.name, host.scope(key))
         #: The turn is complete, and its reasoning is not stored yet.

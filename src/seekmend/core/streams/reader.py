@@ -22,6 +22,20 @@ _TOKEN_CHARS = 5
 
 
 class EventReader(ABC):
+    __slots__ = (
+        "_blind",
+        "_loose",
+        "_outbox",
+        "_partial",
+        "_quick",
+        "_run",
+        "_stopped",
+        "_target",
+        "_undecided",
+        "_withheld",
+        "notes",
+    )
+
     #: Where the run's strings go.
     _target: Text | Fragments
 

@@ -27,6 +27,20 @@ def _status_line(status: int) -> bytes:
 
 
 class Client(Connection, asyncio.BufferedProtocol):
+    __slots__ = (
+        "_handle",
+        "_idle_seconds",
+        "_room",
+        "_scratch",
+        "_takes_chunks",
+        "_target",
+        "_task",
+        "method",
+        "on_tick",
+        "replying",
+        "target",
+    )
+
     _parser: HttpRequestParser
     _pause_at = SCRATCH_BYTES
 

@@ -25,6 +25,33 @@ _USUAL_CONNECTIONS = (b"keep-alive", b"close")
 class Connection(asyncio.BaseProtocol):
     """The parser calls the `on_` methods. One task at a time reads, and one writes."""
 
+    __slots__ = (
+        "_chunked",
+        "_drained",
+        "_error",
+        "_fields",
+        "_held",
+        "_hop",
+        "_loop",
+        "_parser",
+        "_pieces",
+        "_reading",
+        "_take",
+        "_unsent_head",
+        "_waiter",
+        "_watched",
+        "begun",
+        "complete",
+        "decode",
+        "fields",
+        "hop",
+        "on_body",
+        "patience",
+        "quiet",
+        "reusable",
+        "transport",
+    )
+
     transport: asyncio.Transport
     _parser: HttpRequestParser | HttpResponseParser
     #: Reading stops when so many bytes wait for their reader.

@@ -13,6 +13,8 @@ _LINGER_SECONDS = 1.0
 
 
 class Source(Connection, asyncio.Protocol):
+    __slots__ = ("_idle", "_released", "status")
+
     _parser: HttpResponseParser
 
     def __init__(self, watched: set[Connection], idle: "dict[Source, None]") -> None:
