@@ -59,7 +59,10 @@ def shareable(path: Path) -> str:
 
 @contextmanager
 def replacing(name: str | Path) -> Iterator[TextIO]:
-    """Write a file that appears whole or not at all. Its folder is created."""
+    """Write a file whole or not at all, and create its folder. `-` is standard output."""
+    if name == "-":
+        yield sys.stdout
+        return
     path = Path(name)
     try:
         # A device or a pipe, such as /dev/stdout, can be written to but not replaced.

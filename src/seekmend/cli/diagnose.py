@@ -90,7 +90,7 @@ def command(
         save(out, json.dumps(report, indent=2) + "\n")
     if markdown:
         save(markdown, diagnosis_markdown(report, ledger))
-    show(diagnosis_text(report, ledger))
+    show(diagnosis_text(report, ledger), err="-" in (out, markdown, html))
     if log.skipped:
         skipped = f"skipped {counted(log.skipped, 'unreadable line')}"
         note(f"{log.name}: {skipped}, first {log.first_skipped}")

@@ -27,7 +27,8 @@ def show_problems(problems: list[str]) -> None:
 
 def save(name: str, text: str) -> None:
     write_text(name, text)
-    note(f"wrote {name}")
+    if name != "-":
+        note(f"wrote {name}")
 
 
 def refuse_overwriting(

@@ -138,6 +138,6 @@ def command(
         click.echo(text, nl=False)
     if markdown:
         save(markdown, probe_markdown(report))
-    show(summary_text(report), err=not out)
+    show(summary_text(report), err=not out or "-" in (out, markdown))
     if gate_failed(report):
         sys.exit(1)

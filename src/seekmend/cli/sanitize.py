@@ -1,11 +1,8 @@
 """`seekmend sanitize`"""
 
 import io
-import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TextIO
 
 import click
 
@@ -44,7 +41,7 @@ def command(file: str, out: str | None) -> int:
     spare_the_collector()
     saved = parse(source)
     text = clean_traffic(saved)
-    with _writing(out) as target:
+    with replacing(out or "-") as target:
         target.write(text)
     problems = [f"{problem}; left out" for problem in saved.problems]
     show_problems(problems + differences(saved, text))
@@ -52,12 +49,8 @@ def command(file: str, out: str | None) -> int:
 
 
 def _log(name: str, log: Iterable[str | None], out: str | None) -> int:
-    with _writing(out) as target:
+    with replacing(out or "-") as target:
         unread = clean_log(log, target)
     if unread:
         note(f"{name}: {counted(unread, 'line')} could not be read; left blank")
     return 0
-
-
-def _writing(out: str | None) -> AbstractContextManager[TextIO]:
-    return replacing(out) if out and out != "-" else nullcontext(sys.stdout)
