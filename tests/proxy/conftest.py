@@ -1,6 +1,7 @@
 import asyncio
 import ssl
 import subprocess
+import sys
 from contextlib import AsyncExitStack
 
 import aiohttp
@@ -11,6 +12,16 @@ from seekmend.core.profiles import OFFICIAL
 from seekmend.proxy.server import serving
 from seekmend.proxy.settings import ProxySettings
 from tests.support import need_program
+
+
+def pytest_asyncio_loop_factories(item):
+    """The proxy runs on uvloop, and on Windows on asyncio's own loop. Their transports differ."""
+    loops = {"asyncio": asyncio.new_event_loop}
+    if item.path.name == "test_wire.py" and sys.platform != "win32":
+        import uvloop
+
+        loops["uvloop"] = uvloop.new_event_loop
+    return loops
 
 
 class Through:

@@ -1,19 +1,27 @@
 """HTTP as clients and hosts really write it, byte by byte."""
 
 import asyncio
+import gc
 import gzip
 import json
 import random
+import socket
+import ssl
+from contextlib import suppress
 from itertools import pairwise
 from urllib.parse import urlsplit
 
 import h11
 import pytest
 import zstandard
+from yarl import URL
 
+from seekmend.core.exchange import UpstreamError
 from seekmend.core.profiles import RELAY
 from seekmend.proxy import call
 from seekmend.proxy.http import upstream_side
+from seekmend.proxy.http.connection import Connection
+from seekmend.proxy.http.pool import Pool
 from tests.agent import Agent
 
 BODY = Agent().body()
@@ -91,11 +99,19 @@ class Host:
 
 
 @pytest.fixture
-async def host(stack):
+def listen(stack):
+    async def listening(serve, tls=None):
+        server = await asyncio.start_server(serve, "127.0.0.1", 0, ssl=tls)
+        stack.callback(server.close)
+        return f"http{'s' * bool(tls)}://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+
+    return listening
+
+
+@pytest.fixture
+async def host(listen):
     host = Host()
-    server = await asyncio.start_server(host.serve, "127.0.0.1", 0)
-    stack.callback(server.close)
-    host.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    host.url = await listen(host.serve)
     return host
 
 
@@ -280,16 +296,14 @@ async def test_a_reply_that_cannot_be_read_is_a_502_with_its_cause(connect, host
     assert cause in body
 
 
-async def test_a_refusal_reaches_a_client_that_is_still_uploading(stack, connect):
+async def test_a_refusal_reaches_a_client_that_is_still_uploading(listen, connect):
     async def refuse(reader, writer):
         await reader.readline()
         writer.write(sized(b"HTTP/1.1 413 Too Large\r\n", b"no"))
         await reader.read()
         writer.close()
 
-    server = await asyncio.start_server(refuse, "127.0.0.1", 0)
-    stack.callback(server.close)
-    wire = await connect(upstream=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+    wire = await connect(upstream=await listen(refuse))
     status, headers, body = await wire.ask(sized(UPLOAD, bytes(2**25)))
     assert (status, headers[b"connection"], body) == (413, b"close", b"no")
     assert await wire.is_closed()
@@ -319,3 +333,99 @@ async def test_a_fault_of_ours_names_its_kind_and_nothing_else(connect, monkeypa
     assert status == 500
     assert b"KeyError" in body
     assert b"secret" not in body
+
+
+async def test_a_hang_up_while_connecting_leaves_no_connection_to_wait_for(host, monkeypatch):
+    def hang_up(source, transport):
+        connection_made(source, transport)
+        connecting.cancel()
+
+    watched, connection_made = set(), upstream_side.Source.connection_made
+    monkeypatch.setattr(upstream_side.Source, "connection_made", hang_up)
+    connecting = asyncio.create_task(Pool(URL(host.url), None, None, watched, 10).acquire())
+    await asyncio.wait([connecting])
+    await asyncio.sleep(0.05)
+    assert connecting.cancelled()
+    assert not watched
+
+
+@pytest.mark.parametrize(
+    "request_bytes",
+    [sized(POST, BODY)[:-1], sized(POST, BODY), sized(UPLOAD, BODY)[:-1], sized(UPLOAD, BODY), b""],
+    ids=["sending", "waiting", "uploading", "uploaded", "idle"],
+)
+async def test_a_hang_up_frees_its_body_without_the_collector(stack, connect, host, request_bytes):
+    def count():
+        return sum(issubclass(type(each), Connection) for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    stack.callback(gc.enable)
+    before, wire, host.packets = count(), await connect(), []
+    wire.writer.write(request_bytes)
+    await asyncio.sleep(0.05)
+    wire.writer.close()
+    async with asyncio.timeout(5):
+        while count() > before:
+            await asyncio.sleep(0.02)
+
+
+async def test_a_slow_reader_gets_all_that_came_before_the_host_closed(listen, own_certificate):
+    async def answer_and_leave(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        for packet in (OK + b"\r\n", bytes(2**18), b"the end"):
+            writer.write(packet)
+            await asyncio.sleep(0.05)
+        writer.transport.abort()
+
+    certificate, tls = own_certificate
+    url, trust = await listen(answer_and_leave, tls), ssl.create_default_context(cafile=certificate)
+    source = await Pool(URL(url), None, trust, set(), 10).acquire()
+    source.write(b"GET / HTTP/1.1\r\n\r\n")
+    await asyncio.sleep(0.3)
+    assert (await source.read())[2**18 :] == b"the end"
+
+
+@pytest.mark.parametrize("reads_on", [False, True])
+async def test_a_refusal_that_ends_with_its_connection_does_not_wait_for_the_body(
+    listen, connect, reads_on
+):
+    async def refuse(reader, writer):
+        await reader.readline()
+        writer.write(b"HTTP/1.1 413 Too Large\r\n\r\nno")
+        writer.write_eof()
+        with suppress(ConnectionError):
+            await (reader.read() if reads_on else answered.wait())
+        writer.close()
+
+    wire, answered = await connect(upstream=await listen(refuse)), asyncio.Event()
+    for _ in range(2):
+        reply = await wire.ask(sized(POST, Agent(task="a" * 2**24).body()))
+        assert reply[::2] == (413, b"no")
+    answered.set()
+
+
+async def test_a_cut_reply_does_not_look_whole_in_http_1_0(connect, host):
+    wire, host.packets = await connect(), [chunked(OK, ANSWER)[:-20], None]
+    with pytest.raises(ConnectionResetError):
+        await wire.ask(b"GET /v1/files/a/content HTTP/1.0\r\n\r\n")
+
+
+async def test_a_burst_of_connections_looks_the_name_up_once(host, monkeypatch):
+    async def look_up(name, port, **others):
+        names.append(name)
+        await asyncio.sleep(0.01)
+        if len(names) == 1:
+            raise socket.gaierror
+        return socket.getaddrinfo("127.0.0.1", port, **others)
+
+    names, pool = [], Pool(URL(host.url).with_host("models.test"), None, None, set(), 10)
+    monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", look_up)
+    with pytest.raises(UpstreamError, match="does not resolve"):
+        await pool.acquire()
+    impatient, *others = (asyncio.create_task(pool.acquire()) for _ in range(10))
+    await asyncio.sleep(0)
+    impatient.cancel()
+    for source in await asyncio.gather(*others):
+        source.release()
+    assert names.count("models.test") == 2

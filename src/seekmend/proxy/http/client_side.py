@@ -2,7 +2,10 @@
 
 import asyncio
 import math
+import socket
+import struct
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import cache
 from http.client import responses
 from io import BytesIO
@@ -19,6 +22,7 @@ SCRATCH_BYTES = 2**15
 _LINGER_SECONDS = 10
 #: Between requests. Longer than a load balancer waits, so that it is the one to close.
 _KEEP_OPEN_SECONDS = 3700
+_RESET_ON_CLOSE = (socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
 @cache
@@ -119,7 +123,7 @@ class Client(Connection, asyncio.BufferedProtocol):
 
     def _ask_for_body(self) -> None:
         is_waiting = self.hop.pop(b"expect", b"").lower() == b"100-continue"
-        if is_waiting and not (self.replying or self.transport.is_closing()):
+        if is_waiting and self._takes_chunks and not (self.replying or self.transport.is_closing()):
             self.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
     def _reply_head(self, status: int, fields: bytes) -> bytes:
@@ -142,7 +146,10 @@ class Client(Connection, asyncio.BufferedProtocol):
             async with asyncio.timeout(_LINGER_SECONDS):
                 await self.pour(lambda _: True)
         except (TimeoutError, ConnectionError):
-            pass
+            # HTTP/1.0, which nginx speaks by default, takes an orderly close for the reply's end.
+            if not (self._takes_chunks or self.transport.is_closing()):
+                with suppress(OSError):
+                    self.transport.get_extra_info("socket").setsockopt(*_RESET_ON_CLOSE)
         finally:
             self.quiet = 0.0
             self.transport.close()
@@ -169,6 +176,7 @@ class Client(Connection, asyncio.BufferedProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
+        self._watched.add(self)
         self._task = self._loop.create_task(self._serve())
 
     def get_buffer(self, sizehint: int) -> memoryview:
@@ -186,6 +194,7 @@ class Client(Connection, asyncio.BufferedProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._task.cancel()
+        del self._task  # its traceback would keep this object and the body for the collector
         self._room = None
         super().connection_lost(exc)
 

@@ -164,6 +164,8 @@ class Connection(asyncio.BaseProtocol):
         self.begun = self.complete = False
         self.decode, self._held, self.quiet = None, 0, 0.0
         self._pieces.clear()
+        if not self._reading:  # on Windows, a packet's rest still comes after the pause
+            self.arrived()
 
     # Writing
 
@@ -227,7 +229,6 @@ class Connection(asyncio.BaseProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
-        self._watched.add(self)
 
     def data_received(self, data: bytes | memoryview) -> None:
         self.quiet = 0.0

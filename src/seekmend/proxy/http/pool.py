@@ -3,8 +3,9 @@
 import asyncio
 import socket
 import ssl
+from collections.abc import Sequence
 
-from aiohappyeyeballs import start_connection
+from aiohappyeyeballs import AddrInfoType, start_connection
 from yarl import URL
 
 from seekmend.core.exchange import UpstreamError
@@ -43,6 +44,7 @@ class Pool:
         self._watched = watched
         self._header_seconds = header_seconds
         self._idle: dict[Source, None] = {}
+        self._lookup: asyncio.Task[Sequence[AddrInfoType]] | None = None
         self._proxy_fields = ""
         if proxy and proxy.user:
             credentials = basic_credentials(proxy.user, proxy.password)
@@ -65,6 +67,9 @@ class Pool:
             source.transport.abort()
         else:
             source = await self._connect()
+            # No sooner: uvloop does not report the loss of a connection that is given up halfway.
+            if not source.transport.is_closing():
+                self._watched.add(source)
         source.take_up(self._header_seconds)
         return source
 
@@ -84,7 +89,7 @@ class Pool:
 
     async def _open(self, url: URL) -> Source:
         loop, secure = asyncio.get_running_loop(), url.scheme == "https"
-        addresses = await loop.getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM)
+        addresses = await self._addresses(url)
         _, source = await loop.create_connection(
             self._new_source,
             sock=await start_connection(addresses, happy_eyeballs_delay=_HEAD_START_SECONDS),
@@ -92,6 +97,18 @@ class Pool:
             server_hostname=_certified_name(url) if secure else None,
         )
         return source
+
+    async def _addresses(self, url: URL) -> Sequence[AddrInfoType]:
+        """A burst of requests shares one look-up, since only a few can run at a time."""
+        lookup = self._lookup
+        if lookup is None or lookup.done():
+            loop = asyncio.get_running_loop()
+            asking = loop.getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM)
+            lookup = self._lookup = loop.create_task(asking)
+            # Or asyncio would print a failure that nobody waits for any more.
+            lookup.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.wait([lookup])
+        return lookup.result()
 
     async def _tunnel(self, plain: Source) -> Source:
         assert self._tls
@@ -103,7 +120,6 @@ class Pool:
             await plain.head()
             if plain.status != 200:
                 raise failed("The HTTP proxy refused the tunnel.")
-            self._watched.discard(plain)
             secured = await asyncio.get_running_loop().start_tls(
                 plain.transport, source, self._tls, server_hostname=_certified_name(self._origin)
             )

@@ -51,6 +51,15 @@ class Source(Connection, asyncio.Protocol):
             self.transport.abort()
         super().tick(seconds)
 
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        # While reading is paused, uvloop's TLS reads ahead, and drops all that if the host closes.
+        if limit_reading_ahead := getattr(transport, "set_read_buffer_limits", None):
+            limit_reading_ahead(1, 0)
+
+    def eof_received(self) -> None:
+        self.transport.abort()  # closing would wait until the host has read all of the request
+
     def connection_lost(self, exc: Exception | None) -> None:
         self._idle.pop(self, None)
         chunked = b"chunked" in self.hop.get(b"transfer-encoding", b"").lower()
