@@ -6,5 +6,5 @@ RUN pip install --no-cache-dir --constraint /source/requirements-dev.txt "/sourc
     && useradd --create-home seekmend
 USER seekmend
 EXPOSE 8787
-HEALTHCHECK CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8787/health')"]
+HEALTHCHECK CMD ["python", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8787/health')"]
 ENTRYPOINT ["seekmend", "proxy", "--host", "0.0.0.0"]

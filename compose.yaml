@@ -5,8 +5,8 @@ x-proxy: &proxy
   depends_on: [valkey]
   stop_grace_period: 10m # open streams end first
   environment:
-    DEEPSEEK_API_KEY: ${DEEPSEEK_API_KEY:-}
-    SEEKMEND_ACCESS_TOKEN: ${SEEKMEND_ACCESS_TOKEN:?set it to a long random string}
+    DEEPSEEK_API_KEY: ${DEEPSEEK_API_KEY:-} # without it, each client sends its own
+    SEEKMEND_ACCESS_TOKEN: ${SEEKMEND_ACCESS_TOKEN:?set it to a random string of 8 characters or more}
     SEEKMEND_STATE: redis://valkey:6379
 
 services:

@@ -1,4 +1,4 @@
-"""Two replies can look alike. If the store missed the second, the first must not stand in."""
+"""While the store fails. Above all, a reply that it missed never gets a look-alike's reasoning."""
 
 import asyncio
 import sqlite3
@@ -104,3 +104,45 @@ async def test_only_random_ids_count_just_after_an_outage_of_redis(fleet_on, sta
         writer.resume()
     await fleet.settled()
     assert not await fleet.restored(twin)
+
+
+async def test_what_a_process_knows_is_restored_throughout_an_outage(
+    start, client_of, fake_deepseek, stack, tmp_path
+):
+    server = Server(tmp_path)
+    stack.callback(server.kill)
+    fake_deepseek.script = lambda request: read("a", f"thought {len(fake_deepseek.requests)}")
+    proxy, agent = await start(state=server.url, state_ttl_ms=4000), Agent()
+    await client_of(fake_deepseek.url).turn(agent)  # a turn that the proxy never saw
+    for _ in range(5):
+        await proxy.turn(agent)
+    server.kill()
+    await asyncio.sleep(1.1)  # a quarter of the ttl, after which the store is asked again
+    for known in range(5, 10):
+        await proxy.turn(agent)
+        assert proxy.records[-1].restored == known
+
+
+async def test_each_outage_and_its_end_are_told(client_of, fake_deepseek, stack, tmp_path):
+    async def told(words, times):
+        async with asyncio.timeout(20):
+            while running.printed().count(words) < times:
+                await asyncio.sleep(0.05)
+
+    server = Server(tmp_path)
+    stack.callback(server.kill)
+    server.kill()
+    fake_deepseek.script = lambda request: read("a")
+    with RunningProxy(fake_deepseek.url, "--state", server.url) as running:
+        proxy, agent = client_of(running.url), Agent()
+        await told("Requests go on, but the store redis://", 1)
+        for outage in (1, 2):
+            await proxy.turn(agent)
+            await told("Requests go on", outage)
+            assert b'"ok":false' in (await proxy.get("/health")).data
+            server.start()
+            await told("The store works again", outage)
+            server.kill()
+        await proxy.turn(agent)
+        assert b'"STORE_UNAVAILABLE",mended="false"} 3' in (await proxy.get("/metrics")).data
+    assert "Reasoning that waits in memory is lost" in running.printed()

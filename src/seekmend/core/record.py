@@ -33,6 +33,8 @@ class Record(Struct, eq=False):
     attempts: int = 0
     #: On the request, then on the upstream's answer.
     findings: list[Finding] = []
+    #: Those of them that are failures of the store or of a rule.
+    troubles: list[Finding] = []
     #: How many turns got their reasoning back.
     restored: int = 0
     reply: Reply | None = None

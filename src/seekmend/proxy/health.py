@@ -46,7 +46,8 @@ class Health:
                 self._state = await asyncio.to_thread(self._count)
                 spent = clock() - start
                 self._good_until = start + spent / _COUNTING_SHARE * (spent > _SLOW_SECONDS)
-        return self._settled | {"reasoning_state": self._state}
+        state = self._state | {"ok": False} if self._store.trouble() else self._state
+        return self._settled | {"reasoning_state": state}
 
     def _count(self) -> dict[str, Any]:
         state = {"ok": False, "cache_entries": 0, "max_entries": None, "ttl_ms": self._ttl_ms}

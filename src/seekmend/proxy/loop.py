@@ -12,7 +12,9 @@ from typing import Any, TypeVar
 from seekmend.proxy.observer import Board, Observer
 from seekmend.proxy.server import serving
 from seekmend.proxy.settings import ProxySettings
+from seekmend.proxy.store_watch import watch_store
 from seekmend.proxy.terminal import Terminal
+from seekmend.store import is_remote
 
 T = TypeVar("T")
 
@@ -31,7 +33,7 @@ def run_loop(main: Coroutine[Any, Any, T]) -> T:
 def _tune_memory() -> None:
     # Traffic makes few cycles, so the collector need not walk the modules again and again.
     gc.freeze()
-    gc.set_threshold(5000)
+    gc.set_threshold(5000, 4, 2)  # an error's traceback is one, and must not wait for hours
     # glibc would hand each long body's pages back to the kernel, and fault them in again for the
     # next. Freeing one large block raises its threshold for that: see M_MMAP_THRESHOLD.
     bytes(_REUSED_BYTES)
@@ -62,6 +64,11 @@ async def serve_until_stopped(
             _tune_memory()
             if greeting:
                 print(greeting, file=sys.stderr)
+            remote = is_remote(settings.state) and not settings.options.observe
+            watch = asyncio.create_task(watch_store(proxy.store, terminal.say, is_remote=remote))
             await stopping.wait()
+            watch.cancel()
+            if proxy.store.trouble():
+                terminal.say("The store is still failing. Reasoning that waits in memory is lost.")
             if proxy.open:
                 terminal.say(f"Open requests: {proxy.open}. Signal again to cut them off.")

@@ -1,6 +1,5 @@
 """`seekmend proxy` from start to end."""
 
-import os
 import socket
 import sys
 from contextlib import suppress
@@ -12,12 +11,13 @@ from seekmend.proxy.lending import Lender
 from seekmend.proxy.loop import run_loop, serve_until_stopped
 from seekmend.proxy.server import listen, serving, url_of
 from seekmend.proxy.settings import ProxySettings
+from seekmend.store import is_remote, location_in_force
 
 _MAX_OPEN_FILES = 65_536
 
 
 def run(settings: ProxySettings) -> None:
-    if settings.workers > 1 and (settings.state or os.environ.get("SEEKMEND_STATE")) == "memory":
+    if settings.workers > 1 and location_in_force(settings.state) == "memory":
         raise InputError("workers cannot share --state memory; use a file or redis://")
     _allow_many_connections()
     with listen(settings) as listener:
@@ -63,6 +63,7 @@ def _greeting(settings: ProxySettings, listener: socket.socket) -> str:
         key = f"the client's own, or {settings.key_variable} for the access token"
     else:
         key = "the client's own; to lend one off loopback, set SEEKMEND_ACCESS_TOKEN"
+    state = (location_in_force(settings.state) or "this user's own file").strip()
     rows = {
         "Chat, Responses": f"{url}/v1",
         "Messages": f"{url}/anthropic",
@@ -70,6 +71,8 @@ def _greeting(settings: ProxySettings, listener: socket.socket) -> str:
         "Upstream": f"{without_keys(public_url(settings.upstream))} ({profile.name})",
         "Key": key,
         "Extra headers": ", ".join(name for name, _ in settings.extra_headers),
+        "Store": public_url(state) if is_remote(state) else state,
+        "Workers": str(settings.workers) * (settings.workers > 1),
         "Log": str(settings.diagnostics_log or ""),
         "Mode": "observe: nothing is changed" * settings.options.observe,
     }

@@ -43,7 +43,7 @@ class Proxy:
         self._host = Host(address, profile, settings.options, ttl)
         self._health = Health(settings, profile, store)
         self._scratch = memoryview(bytearray(SCRATCH_BYTES))
-        self._store = store
+        self.store = store
         self._observer = observer
         self._upstream = Upstream(settings, profile, self.connections)
 
@@ -96,7 +96,7 @@ class Proxy:
         except BodyError as error:
             code = "REQUEST_TOO_LARGE" if error.status == 413 else "INPUT_NOT_JSON"
             raise Refused(error.status, code, f"the body is {error}") from None
-        call = Call(client, route, self._upstream, self._store)
+        call = Call(client, route, self._upstream, self.store)
         exchange = Exchange(self._host, call, dialect, route.path, route.credential)
         try:
             await call.serve(exchange, body)

@@ -20,6 +20,14 @@ FILE_BYTES = 512 * 2**20
 SCHEME = re.compile(r"[A-Za-z][\w+.-]+:")
 
 
+def location_in_force(location: str | None) -> str | None:
+    return location or os.environ.get("SEEKMEND_STATE")
+
+
+def is_remote(location: str | None) -> bool:
+    return bool(SCHEME.match((location_in_force(location) or "").lstrip()))
+
+
 def open_store(
     location: str | None, *, ttl: float = DEFAULT_TTL, max_bytes: int | None = None
 ) -> Store:
@@ -33,12 +41,12 @@ def open_store(
         raise InputError("the store's time to live must be a number above zero")
     if max_bytes is not None and max_bytes <= 0:
         raise InputError("the store's size limit must be above zero")
-    location = location or os.environ.get("SEEKMEND_STATE")
+    location = location_in_force(location)
     if location == "memory":
         from seekmend.store.memory import MemoryStore
 
         return MemoryStore(ttl, max_bytes or MEMORY_BYTES)
-    if location and SCHEME.match(location.lstrip()):
+    if location and is_remote(location):
         return _open_server(location.strip(), ttl)
 
     from seekmend.store.sqlite import SqliteStore
@@ -54,5 +62,5 @@ def _open_server(url: str, ttl: float) -> Store:
     try:
         from seekmend.store.redis import RedisStore
     except ModuleNotFoundError:
-        raise InputError("a Redis store needs an extra: pip install 'seekmend[redis]'") from None
+        raise InputError("Redis needs the extra seekmend[redis]: pip install redis") from None
     return RedisStore(url, ttl)

@@ -1,6 +1,6 @@
 """The contract that every store keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -8,6 +8,8 @@ from seekmend.core.errors import StoreError as StoreError
 
 FORMAT = 1
 DEFAULT_TTL = 30 * 24 * 3600.0
+#: How much a process keeps in memory of what its store cannot take.
+UNWRITTEN_BYTES = 32 * 2**20
 
 
 class Busy(Exception):
@@ -46,6 +48,9 @@ class Store(Protocol):
     def is_behind(self) -> bool:
         """Whether another process may hold writes that `get` does not see yet. Never blocks."""
 
+    def trouble(self) -> str:
+        """Why it is failing, if the latest calls show that it is. Never blocks."""
+
     def stats(self) -> Stats:
         """Count what is held, creating nothing. This blocks."""
 
@@ -54,6 +59,15 @@ class Store(Protocol):
 
     def close(self) -> None:
         """Write what is still unwritten and let go of files, sockets and threads."""
+
+
+def agreed(*sources: Mapping[bytes, bytes | None]) -> dict[bytes, bytes]:
+    """The hits in several places. None, or two values for a key, make it ambiguous."""
+    found: dict[bytes, bytes | None] = {}
+    for source in sources:
+        for key, value in source.items():
+            found[key] = value if found.get(key, value) == value else None
+    return {key: value for key, value in found.items() if value is not None}
 
 
 def state_folder() -> Path:

@@ -1,13 +1,18 @@
-"""A store that lasts as long as the process. SQLite keeps its unwritten entries in one too."""
+"""A store that lasts as long as the process. The others keep unwritten entries in one."""
 
 import threading
 import time
-from collections import Counter, OrderedDict
-from collections.abc import Iterable, Sequence
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, islice
 
 from seekmend.store.base import Stats
 
 KEY_BYTES = 300  # what Python spends on an entry beside its value
+_DRAINED_KEYS = 256
+
+#: Puts a value under keys. None makes them ambiguous.
+Write = Callable[[Sequence[bytes], bytes | None], None]
 
 
 class MemoryStore:
@@ -55,17 +60,16 @@ class MemoryStore:
                 crowded = len(self._ambiguous_keys) * KEY_BYTES > self._max_bytes // 2
                 self._forget(next(iter(self._ambiguous_keys if crowded else self._plain_keys)))
 
-    def entries(self) -> dict[bytes, bytes | None]:
-        with self._lock:
-            self._expire()
-            return dict.fromkeys(self._ambiguous_keys) | self._values
-
-    def discard(self, keys: Iterable[bytes], value: bytes | None) -> None:
-        """Forget those of the keys that still hold `value`."""
-        with self._lock:
-            for key in keys:
-                if self._values.get(key) == value:
-                    self._forget(key)
+    def drain(self, write: Write) -> None:
+        """Hand everything over, the oldest first. What `write` fails on stays, as the newest."""
+        while batch := self._oldest():
+            for value, keys in batch.items():
+                self.look_up(keys)
+                write(keys, value)
+                with self._lock:
+                    for key in keys:
+                        if self._values.get(key) == value:
+                            self._forget(key)
 
     def is_empty(self) -> bool:
         return not (self._values or self._ambiguous_keys)
@@ -75,6 +79,9 @@ class MemoryStore:
 
     def is_behind(self) -> bool:
         return False
+
+    def trouble(self) -> str:
+        return ""
 
     def stats(self) -> Stats:
         with self._lock:
@@ -89,6 +96,14 @@ class MemoryStore:
 
     def close(self) -> None:
         self.clear()
+
+    def _oldest(self) -> dict[bytes | None, list[bytes]]:
+        keys_by_value = defaultdict(list)
+        with self._lock:
+            self._expire()
+            for key in islice(chain(self._ambiguous_keys, self._plain_keys), _DRAINED_KEYS):
+                keys_by_value[self._values.get(key)].append(key)
+        return keys_by_value
 
     def _bytes(self) -> int:
         return self._value_bytes + (len(self._values) + len(self._ambiguous_keys)) * KEY_BYTES

@@ -21,7 +21,7 @@ from redis.retry import Retry
 from seekmend.core.errors import InputError
 from seekmend.core.redact import public_url
 from seekmend.store.backlog import Backlog
-from seekmend.store.base import FORMAT, Busy, Stats, StoreError, lag
+from seekmend.store.base import FORMAT, Busy, Stats, StoreError, agreed, lag
 
 PREFIX = f"seekmend:{FORMAT}:"
 SCOPE_BYTES = 4
@@ -70,21 +70,30 @@ class RedisStore:
         self._client: Any = None  # Redis or RedisCluster, whichever the server turns out to be
         self._trouble = ""
         self._retry_at = 0.0
-        self._backlog = Backlog(self._write_late)
+        self._backlog = Backlog(self._write_late, ttl)
+        self._refusal = ""
         self._settled_at = 0.0
 
     def get(self, keys: Sequence[bytes], *, wait: bool) -> dict[bytes, bytes]:
         if not keys:
             return {}
-        with self._connected(wait) as client:
-            held = self._evaluate(client, GET, keys, self._renew_below)
-        return {key: value[1:] for key, value in held if value and value.startswith(b"=")}
+        held = self._backlog.unwritten.look_up(keys)
+        try:
+            with self._connected(wait) as client:
+                stored = self._evaluate(client, GET, keys, self._renew_below)
+        except StoreError:
+            if not held:
+                raise
+            stored = []
+        found = {key: text[1:] if text.startswith(b"=") else None for key, text in stored if text}
+        return agreed(found, held)
 
     def put(self, keys: Sequence[bytes], value: bytes, *, wait: bool) -> None:
         try:
             if keys:
                 self._write(keys, value, wait)
-        except StoreError:
+        except StoreError as error:
+            self._refusal = str(error)
             self._backlog.add(keys, value)
             raise
 
@@ -93,6 +102,9 @@ class RedisStore:
 
     def is_behind(self) -> bool:
         return bool(self._trouble) or time.monotonic() < self._settled_at
+
+    def trouble(self) -> str:
+        return self._trouble or ("" if self._backlog.unwritten.is_empty() else self._refusal)
 
     def stats(self) -> Stats:
         entries = size = 0
@@ -121,11 +133,11 @@ class RedisStore:
         if client is not None:
             client.close()
 
-    def _write(self, keys: Sequence[bytes], value: bytes, wait: bool = True) -> None:
+    def _write(self, keys: Sequence[bytes], value: bytes | None, wait: bool = True) -> None:
         with self._connected(wait) as client:
-            self._evaluate(client, PUT, keys, b"=" + value)
+            self._evaluate(client, PUT, keys, b"?" if value is None else b"=" + value)
 
-    def _write_late(self, keys: Sequence[bytes], value: bytes) -> None:
+    def _write_late(self, keys: Sequence[bytes], value: bytes | None) -> None:
         self._unsettle()
         self._write(keys, value)
 

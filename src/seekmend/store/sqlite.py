@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 
 from seekmend.store import sqlite_tables as tables
-from seekmend.store.base import Busy, Stats, StoreError, lag
+from seekmend.store.base import Busy, Stats, StoreError, agreed, lag
 from seekmend.store.sqlite_file import StoreFile, cause
 from seekmend.store.sqlite_inbox import Inbox
 from seekmend.store.sqlite_link import FAULTS, Link
@@ -37,6 +37,7 @@ class SqliteStore:
         self._cache_bytes = 0
         self._cache_version: object = None
         self._cache_until = 0.0
+        self._trouble = ""
 
     def get(self, keys: Sequence[bytes], *, wait: bool) -> dict[bytes, bytes]:
         if not keys:
@@ -56,11 +57,9 @@ class SqliteStore:
             if not (held or appended):
                 raise
             found = {}
-        for key, value in (*held.items(), *appended.items()):
-            found[key] = value if found.get(key, value) == value else None
-        if self._link.news and not found:
+        if self._link.news and not (found or held or appended):
             self._tell_news()
-        return {key: value for key, value in found.items() if value is not None}
+        return agreed(found, held, appended)
 
     def put(self, keys: Sequence[bytes], value: bytes, *, wait: bool) -> None:
         if not keys:
@@ -77,6 +76,7 @@ class SqliteStore:
         try:
             self._link.run(lambda db: self._write(db, keys, kept), wait)
         except StoreError as error:
+            self._trouble = str(error)
             raise StoreError(f"{error}; {self._keep_for_later(keys, kept)}") from None
         self._link.locked_out = False
         self._upkeep.note_write(len(value))
@@ -88,6 +88,10 @@ class SqliteStore:
 
     def is_behind(self) -> bool:
         return self._upkeep.flag.is_raised_by_another()
+
+    def trouble(self) -> str:
+        is_over = self._upkeep.unwritten.is_empty() and not self._link.locked_out
+        return "" if is_over else self._trouble
 
     def stats(self) -> Stats:
         entries = size = 0

@@ -4,18 +4,16 @@ import atexit
 import sqlite3
 import threading
 import time
-from collections import defaultdict
 from contextlib import closing, suppress
 
 from seekmend.store import sqlite_tables as tables
-from seekmend.store.base import lag
+from seekmend.store.base import UNWRITTEN_BYTES, lag
 from seekmend.store.memory import MemoryStore
 from seekmend.store.sqlite_file import LOG_BYTES, StoreFile, cause
 from seekmend.store.sqlite_flag import Flag
 from seekmend.store.sqlite_inbox import Inbox
 from seekmend.store.sqlite_link import FAULTS, Link
 
-UNWRITTEN_BYTES = 32 * 2**20
 MAX_UNRECORDED_USES = 50_000
 
 
@@ -151,12 +149,10 @@ class Upkeep:
         self._link.locked_out = False
 
     def _write_unwritten(self, db: sqlite3.Connection, now: float) -> None:
-        keys_by_value: defaultdict[bytes | None, list[bytes]] = defaultdict(list)
-        for key, value in self.unwritten.entries().items():
-            keys_by_value[value].append(key)
-        for value, keys in keys_by_value.items():
-            tables.write(db, keys, value, now - self._ttl, self.uses)
-            self.unwritten.discard(keys, value)
+        alive_since = now - self._ttl
+        self.unwritten.drain(
+            lambda keys, value: tables.write(db, keys, value, alive_since, self.uses)
+        )
         self.flag.update()
 
     def _record_uses(self, db: sqlite3.Connection, now: float) -> None:

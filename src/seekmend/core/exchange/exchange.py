@@ -66,7 +66,6 @@ class Exchange:
         "_port",
         "_start",
         "_stream",
-        "_troubles",
         "due",
         "ends_clearly",
         "finished",
@@ -87,7 +86,6 @@ class Exchange:
         self._start = time.perf_counter()
         self._outbound: Outbound | None = None
         self._mending = not host.options.observe
-        self._troubles: list[Finding] = []
         self._stream: ReplyStream | None = None
         self._ended = False
 
@@ -155,12 +153,12 @@ class Exchange:
                 return self._own_error(400, fault)
             return outbound.body() if inline else await self._port.aside(outbound.body)
         except NotAnObjectError:
-            self._troubles.append(body_rules.NOT_OBJECT.at("$"))
+            self.record.troubles.append(body_rules.NOT_OBJECT.at("$"))
         except InputError as error:
             fault = body_rules.UNREADABLE.at("$", f"The body cannot be read: {error}.")
             if self._mending:
                 return self._own_error(400, fault)
-            self._troubles.append(fault)
+            self.record.troubles.append(fault)
         except Exception as error:
             self._rule_failed(error)
             self._outbound = record.reading = None
@@ -301,7 +299,7 @@ class Exchange:
             if not stream.finished:
                 stream.abandon()
             record.reply = stream.reply
-        record.findings += self._troubles
+        record.findings += record.troubles
         if record.reply:
             record.findings += record.reply.findings
             if self._thinking_was_lost():
@@ -327,13 +325,13 @@ class Exchange:
     async def _look_up(self, restorer: Restorer) -> None:
         lately = self._host.lately
         if keys := restorer.wanted(lately.now(self._port.edition()), lately):
-            behind = self._port.is_behind()  # first, or the gap could close after the look-up
+            behind = self._port.is_behind()  # also before, as the gap can close meanwhile
             try:
                 found = await self._port.load(keys)
             except StoreError as error:
                 self._store_failed(error)
-                found = {}
-            if restorer.learn(found, lately.fresh_until(), behind=behind):
+                found, behind = {}, True
+            if restorer.learn(found, lately.fresh_until(), behind=behind or self._port.is_behind()):
                 self._store_failed(StoreError(_BEHIND))
 
     async def _save(self, write: Write) -> None:
@@ -343,13 +341,13 @@ class Exchange:
             self._store_failed(error)
 
     def _store_failed(self, error: StoreError) -> None:
-        if not any(each.code == upstream.STORE_FAILED.name for each in self._troubles):
-            self._troubles.append(upstream.STORE_FAILED.at("$", subject=str(error)))
+        if not any(each.code == upstream.STORE_FAILED.name for each in self.record.troubles):
+            self.record.troubles.append(upstream.STORE_FAILED.at("$", subject=str(error)))
 
     def _rule_failed(self, error: Exception) -> None:
         # The error's own text could quote the traffic.
         message = f"{upstream.RULE_FAILED.summary} It raised {type(error).__name__}."
-        self._troubles.append(upstream.RULE_FAILED.at("$", message))
+        self.record.troubles.append(upstream.RULE_FAILED.at("$", message))
 
     def _own_error(self, status: int, finding: Finding) -> Whole:
         self.record.findings.append(finding)

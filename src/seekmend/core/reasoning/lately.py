@@ -40,11 +40,13 @@ class Lately:
             self._kept[keys] = (memory, 0.0 if keys in self._kept else self.fresh_until())
 
     def recall(self, turn: PastTurn, now: float) -> bool:
+        """Whether the answer is fresh. An older one still serves a new turn in an outage."""
         kept = self._kept.get(turn.keys)
-        if kept is None or kept[1] <= now:
+        if kept is None:
             return False
-        turn.memory, turn.fresh_until = kept
-        return True
+        if kept[1] > now or turn.sent_for is None:
+            turn.memory, turn.fresh_until = kept
+        return kept[1] > now
 
     def forget(self) -> None:
         self._kept, self._bytes = {}, 0

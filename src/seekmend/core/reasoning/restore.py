@@ -51,6 +51,8 @@ class Restorer:
         doubted = False
         for turn in self._asked:
             certain = found.get(turn.keys.anchored)
+            if behind and turn.fresh_until and not certain:
+                continue  # what the store was once certain of still holds
             value = certain or found.get(turn.keys.exact)
             if value and not certain and any(map(is_deepseeks, turn.calls)):
                 value = None  # no client rewrote these ids, so that was another reply

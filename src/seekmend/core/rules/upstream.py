@@ -95,7 +95,7 @@ STORE_FAILED = Code(
     "seekmend",
     "The reasoning store failed.",
     "Requests go on without it. Reasoning may not be restored until it works again.",
-    "Run `seekmend state` to see what is wrong.",
+    "Remove the cause that the message names. seekmend notices that by itself.",
 )
 RULE_FAILED = Code(
     "INTERNAL_ERROR",

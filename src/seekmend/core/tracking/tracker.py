@@ -31,7 +31,7 @@ class Tracker:
         reading, reply, findings = record.reading, record.reply, record.findings
         usage = believable(reply.usage) if reply else None
         # What is new with this request even if the conversation has had its like before.
-        own = reply.findings if reply else []
+        own = record.troubles + reply.findings if reply else record.troubles
         digests, self._time = b"", record.time
         if reading and reading.thread:
             outline = self._outliner.outline(reading, record.sent or reading.request.entries)
