@@ -9,6 +9,7 @@ import socket
 import ssl
 from contextlib import suppress
 from itertools import pairwise
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import h11
@@ -20,6 +21,7 @@ from seekmend.core.exchange import UpstreamError
 from seekmend.core.profiles import RELAY
 from seekmend.proxy import call
 from seekmend.proxy.http import upstream_side
+from seekmend.proxy.http.client_side import SCRATCH_BYTES, Client
 from seekmend.proxy.http.connection import Connection
 from seekmend.proxy.http.pool import Pool
 from tests.agent import Agent
@@ -162,6 +164,7 @@ async def test_any_framing_and_packets_carry_the_same_messages(connect, host):
         b"CONNECT example.test:443 HTTP/1.1\r\n\r\n",
         POST + b"content-length: 2\r\ntransfer-encoding: chunked\r\n\r\n0\r\n\r\n",
         POST + b"content-length: 2\r\ncontent-length: 3\r\n\r\n{} ",
+        UPLOAD + b"transfer-encoding:\r\ncontent-length: 2\r\n\r\n{}",
         POST + b"content-length: -1\r\n\r\n",
         POST + b"x-a: 1\nx-b: 2\r\n\r\n",
         POST + b"x-a: 1\r\n folded\r\n\r\n",
@@ -370,17 +373,36 @@ async def test_a_hang_up_frees_its_body_without_the_collector(stack, connect, ho
             await asyncio.sleep(0.02)
 
 
-async def test_a_slow_reader_gets_all_that_came_before_the_host_closed(listen, own_certificate):
+@pytest.mark.parametrize("way", ["direct", "http", "https"])
+async def test_a_slow_reader_gets_all_that_came_before_the_host_closed(
+    listen, own_certificate, way
+):
     async def answer_and_leave(reader, writer):
         await reader.readuntil(b"\r\n\r\n")
         for packet in (OK + b"\r\n", bytes(2**18), b"the end"):
-            writer.write(packet)
             await asyncio.sleep(0.05)
+            writer.write(packet)
         writer.transport.abort()
 
+    async def pour(reader, writer):
+        while data := await reader.read(2**16):
+            writer.write(data)
+        writer.close()
+
+    async def tunnel(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        far_reader, far_writer = await asyncio.open_connection(url.host, url.port)
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        ends = (pour(reader, far_writer), pour(far_reader, writer))
+        await asyncio.gather(*ends, return_exceptions=True)
+
     certificate, tls = own_certificate
-    url, trust = await listen(answer_and_leave, tls), ssl.create_default_context(cafile=certificate)
-    source = await Pool(URL(url), None, trust, set(), 10).acquire()
+    url, trust = (
+        URL(await listen(answer_and_leave, tls)),
+        ssl.create_default_context(cafile=certificate),
+    )
+    proxy = None if way == "direct" else URL(await listen(tunnel, tls if way == "https" else None))
+    source = await Pool(url, proxy, trust, set(), 10).acquire()
     source.write(b"GET / HTTP/1.1\r\n\r\n")
     await asyncio.sleep(0.3)
     assert (await source.read())[2**18 :] == b"the end"
@@ -429,3 +451,57 @@ async def test_a_burst_of_connections_looks_the_name_up_once(host, monkeypatch):
     for source in await asyncio.gather(*others):
         source.release()
     assert names.count("models.test") == 2
+
+
+@pytest.mark.parametrize(
+    ("request_bytes", "times"),
+    [
+        (b"GET /models HTTP/1.1\r\n\r\n", 2),
+        (sized(b"GET /models HTTP/1.1\r\n", b"{}"), 1),
+        (sized(b"POST /v1/batches HTTP/1.1\r\n", b""), 1),
+        (sized(POST, BODY), 1),
+    ],
+    ids=["get", "get-with-body", "post", "chat"],
+)
+async def test_only_a_request_that_does_nothing_is_sent_twice(connect, host, request_bytes, times):
+    wire, host.packets = await connect(), [None]
+    assert (await wire.ask(request_bytes))[0] == 502
+    assert len(host.requests) == times
+
+
+async def test_an_unused_connection_is_closed_before_uvicorn_would_close_it(host):
+    source = await Pool(URL(host.url), None, None, set(), 10).acquire()
+    source.send(POST, BODY)
+    await source.read()
+    source.release()
+    source.tick(3)
+    assert not source.transport.is_closing()
+    source.tick(1.5)
+    assert source.transport.is_closing()
+
+
+async def test_reading_goes_on_after_a_refused_body_that_came_in_one_packet():
+    """On Windows, all of a packet is handed over even if reading is paused midway."""
+
+    async def refuse(client):
+        client.reply(401, b"", b"")
+
+    scratch, transport = memoryview(bytearray(SCRATCH_BYTES)), Mock(is_closing=lambda: False)
+    client, packet = Client(set(), refuse, 10, scratch), sized(POST, bytes(SCRATCH_BYTES))
+    client.connection_made(transport)
+    client.data_received(packet[:SCRATCH_BYTES])
+    client.data_received(packet[SCRATCH_BYTES:])
+    await asyncio.sleep(0)
+    assert [each[0] for each in transport.method_calls] == [
+        "pause_reading",
+        "write",
+        "resume_reading",
+    ]
+
+
+async def test_http_1_0_gets_no_interim_reply(connect):
+    wire = await connect()
+    wire.writer.write(sized(POST.replace(b"1.1", b"1.0") + b"expect: 100-continue\r\n", BODY)[:-1])
+    await asyncio.sleep(0.02)
+    wire.writer.write(BODY[-1:])
+    assert b" 200 " in await wire.reader.readline()

@@ -1,16 +1,24 @@
 """Every other path and method passes through, with neither body read."""
 
 import asyncio
+from contextlib import suppress
 
 from seekmend.proxy.admission import Route
 from seekmend.proxy.http.client_side import Client
 from seekmend.proxy.http.connection import Connection
 from seekmend.proxy.http.fields import lines
-from seekmend.proxy.upstream import Upstream
+from seekmend.proxy.upstream import Unanswered, Upstream
 
 
 async def relay(client: Client, route: Route, upstream: Upstream) -> int:
-    """Returns the reply's status."""
+    """Returns the reply's status. Only a request that does nothing is ever sent twice."""
+    if route.method in ("GET", "HEAD") and client.complete and not client.has_arrived():
+        with suppress(Unanswered):
+            return await _relay_once(client, route, upstream)
+    return await _relay_once(client, route, upstream)
+
+
+async def _relay_once(client: Client, route: Route, upstream: Upstream) -> int:
     source = await upstream.acquire()
     head = upstream.openings(route.method, route.path, route.query)[0] + route.fields
     if length := client.hop.get(b"content-length"):

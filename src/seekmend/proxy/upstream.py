@@ -15,13 +15,17 @@ from seekmend.core.routes import upstream_paths
 from seekmend.proxy.admission import Route
 from seekmend.proxy.http.connection import Connection
 from seekmend.proxy.http.fields import bytes_of, text_of
-from seekmend.proxy.http.pool import Pool, failed
+from seekmend.proxy.http.pool import FAILED, Pool
 from seekmend.proxy.http.upstream_side import Source
 from seekmend.proxy.settings import ProxySettings
 
 #: OpenSSL itself reads SSL_CERT_FILE and SSL_CERT_DIR.
 CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 _VISIBLE = bytes(range(0x21, 0x7F))
+
+
+class Unanswered(UpstreamError):
+    """The host may have closed an unused connection just as the request set out."""
 
 
 class Upstream:
@@ -62,7 +66,7 @@ class Upstream:
             message = f"The upstream sent no headers within {self._header_seconds:g} s."
             raise UpstreamError(message, timed_out=True) from None
         except ConnectionError:
-            raise failed("It sent no HTTP reply.") from None
+            raise Unanswered(f"{FAILED} It sent no HTTP reply.") from None
         source.patience = self.idle_seconds
         # The proxy follows no redirect. A client does, and drops only `Authorization` on the way.
         if 300 <= source.status < 400 and route.shows_key and not self._stays_here(source):

@@ -50,9 +50,12 @@ class Connection(asyncio.BaseProtocol):
         "quiet",
         "reusable",
         "transport",
+        "valve",
     )
 
     transport: asyncio.Transport
+    #: Where reading is paused: the transport, or the tunnel that carries it.
+    valve: asyncio.Transport
     _parser: HttpRequestParser | HttpResponseParser
     #: Reading stops when so many bytes wait for their reader.
     _pause_at = _MAX_FRAMING_BYTES
@@ -103,8 +106,8 @@ class Connection(asyncio.BaseProtocol):
         self._held = 0
         if not self._reading:
             self._reading = True
-            if not self.transport.is_closing():
-                self.transport.resume_reading()
+            if not self.valve.is_closing():
+                self.valve.resume_reading()
         return self.decode(piece) if self.decode else piece
 
     async def pour(self, take: Take) -> None:
@@ -228,7 +231,7 @@ class Connection(asyncio.BaseProtocol):
     # The socket's callbacks
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
+        self.transport = self.valve = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes | memoryview) -> None:
         self.quiet = 0.0
@@ -263,7 +266,7 @@ class Connection(asyncio.BaseProtocol):
         self._held += size
         if self._pieces and self._held >= self._pause_at:
             self._reading = False
-            self.transport.pause_reading()
+            self.valve.pause_reading()
         elif self._held > _MAX_FRAMING_BYTES:
             self._malformed()
 

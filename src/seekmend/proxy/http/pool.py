@@ -14,6 +14,7 @@ from seekmend.proxy.http.fields import basic_credentials
 from seekmend.proxy.http.upstream_side import Source
 
 CONNECT_SECONDS = 30
+FAILED = "The connection to the upstream failed."
 #: Before the host's next address is tried too, as RFC 8305 advises.
 _HEAD_START_SECONDS = 0.25
 _CAUSES: tuple[tuple[type[Exception], str], ...] = (
@@ -25,8 +26,8 @@ _CAUSES: tuple[tuple[type[Exception], str], ...] = (
 )
 
 
-def failed(cause: str) -> UpstreamError:
-    return UpstreamError(f"The connection to the upstream failed. {cause}")
+def _failed(cause: str) -> UpstreamError:
+    return UpstreamError(f"{FAILED} {cause}")
 
 
 class Pool:
@@ -81,11 +82,11 @@ class Pool:
                 try:
                     source = await self._open(self._proxy)
                 except OSError:
-                    raise failed("The HTTP proxy cannot be reached.") from None
+                    raise _failed("The HTTP proxy cannot be reached.") from None
                 return await self._tunnel(source) if self._origin.scheme == "https" else source
         except (OSError, UnicodeError) as error:
             # In our own words: the error's text can hold the URL, and so a key.
-            raise failed(next(text for kind, text in _CAUSES if isinstance(error, kind))) from None
+            raise _failed(next(text for kind, text in _CAUSES if isinstance(error, kind))) from None
 
     async def _open(self, url: URL) -> Source:
         loop, secure = asyncio.get_running_loop(), url.scheme == "https"
@@ -119,7 +120,7 @@ class Pool:
             plain.write(head.encode())
             await plain.head()
             if plain.status != 200:
-                raise failed("The HTTP proxy refused the tunnel.")
+                raise _failed("The HTTP proxy refused the tunnel.")
             secured = await asyncio.get_running_loop().start_tls(
                 plain.transport, source, self._tls, server_hostname=_certified_name(self._origin)
             )
@@ -128,6 +129,7 @@ class Pool:
             raise
         assert secured
         source.connection_made(secured)
+        source.valve = plain.transport  # paused TLS would lose what came with the tunnel's end
         return source
 
     def _new_source(self) -> Source:

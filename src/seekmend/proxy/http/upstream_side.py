@@ -1,19 +1,21 @@
 """A connection to the upstream: a request and its reply, and then back to the pool."""
 
 import asyncio
+from typing import Any, cast
 
 from httptools import HttpResponseParser
 
 from seekmend.proxy.http.connection import Connection
 
-#: How long an unused connection is kept.
-IDLE_SECONDS = 15.0
+#: How long an unused connection is kept. uvicorn, and so vLLM, closes one after 5 seconds, and a
+#: request that sets out just then is lost. With TLS a new one costs more, and hosts wait longer.
+IDLE_SECONDS, TLS_IDLE_SECONDS = 4.0, 15.0
 #: How long to wait for the HTTP body's end after a stream's last event.
 _LINGER_SECONDS = 1.0
 
 
 class Source(Connection, asyncio.Protocol):
-    __slots__ = ("_idle", "_released", "status")
+    __slots__ = ("_idle", "_idle_seconds", "_released", "status")
 
     _parser: HttpResponseParser
 
@@ -21,6 +23,7 @@ class Source(Connection, asyncio.Protocol):
         super().__init__(watched)
         self.status = 0
         self._idle = idle
+        self._idle_seconds = IDLE_SECONDS
         self._released = False
         self._parser = HttpResponseParser(self)
         # Browsers and curl read these too, so servers get away with them.
@@ -42,7 +45,7 @@ class Source(Connection, asyncio.Protocol):
         self._released, self.quiet = True, 0.0
         if self.complete:
             self._pieces.clear()
-            self.patience, self._idle[self] = IDLE_SECONDS, None
+            self.patience, self._idle[self] = self._idle_seconds, None
         else:
             self.patience = _LINGER_SECONDS
 
@@ -53,9 +56,10 @@ class Source(Connection, asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        # While reading is paused, uvloop's TLS reads ahead, and drops all that if the host closes.
-        if limit_reading_ahead := getattr(transport, "set_read_buffer_limits", None):
-            limit_reading_ahead(1, 0)
+        if transport.get_extra_info("sslcontext"):
+            self._idle_seconds = TLS_IDLE_SECONDS
+            # Or uvloop reads ahead while reading is paused, and drops all that if the host closes.
+            cast(Any, transport).set_read_buffer_limits(1, 0)
 
     def eof_received(self) -> None:
         self.transport.abort()  # closing would wait until the host has read all of the request
