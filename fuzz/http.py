@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["seekmend.proxy"]):
     from seekmend.proxy.http.client_side import Client
     from seekmend.proxy.http.codings import BodyError, decoder_for
     from seekmend.proxy.http.fields import ONE_HOP
-    from seekmend.proxy.http.upstream_side import Source
+    from seekmend.proxy.http.upstream_side import Idle, Source
 
 CHUNKS = b"transfer-encoding: chunked\r\n\r\n2;a=b\r\nab\r\n10\r\n%b\r\n0\r\n" % (b"c" * 16)
 ENDINGS = [b"\r\n", b"content-length: 12\r\n\r\nhello, world", CHUNKS + b"\r\n"]
@@ -148,7 +148,7 @@ async def as_reply(packets):
             await source.head()
             return source.status, source.fields, await source.read()
 
-    source = Source(set(), {})
+    source = Source(set(), Idle())
     socket, task = Socket(source), asyncio.create_task(read())
     await socket.receive(packets)
     socket.close()

@@ -469,15 +469,24 @@ async def test_only_a_request_that_does_nothing_is_sent_twice(connect, host, req
     assert len(host.requests) == times
 
 
-async def test_an_unused_connection_is_closed_before_uvicorn_would_close_it(host):
-    source = await Pool(URL(host.url), None, None, set(), 10).acquire()
-    source.send(POST, BODY)
-    await source.read()
-    source.release()
-    source.tick(3)
-    assert not source.transport.is_closing()
-    source.tick(1.5)
-    assert source.transport.is_closing()
+async def test_the_proxy_closes_first_once_a_host_like_uvicorn_has(host):
+    async def unused_for(seconds):
+        source = await pool.acquire()
+        source.send(POST, BODY)
+        await source.read()
+        source.release()
+        source.tick(seconds)
+        return source.transport
+
+    pool = Pool(URL(host.url), None, None, set(), 10)
+    first = await unused_for(5)
+    assert not first.is_closing()
+    host.writers[0].close()
+    async with asyncio.timeout(10):
+        while not first.is_closing():
+            await asyncio.sleep(0.001)
+    assert not (await unused_for(3)).is_closing()
+    assert (await unused_for(4.5)).is_closing()
 
 
 async def test_reading_goes_on_after_a_refused_body_that_came_in_one_packet():

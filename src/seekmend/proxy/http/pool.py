@@ -11,7 +11,7 @@ from yarl import URL
 from seekmend.core.exchange import UpstreamError
 from seekmend.proxy.http.connection import Connection
 from seekmend.proxy.http.fields import basic_credentials
-from seekmend.proxy.http.upstream_side import Source
+from seekmend.proxy.http.upstream_side import Idle, Source
 
 CONNECT_SECONDS = 30
 FAILED = "The connection to the upstream failed."
@@ -44,7 +44,7 @@ class Pool:
         self._tls = tls
         self._watched = watched
         self._header_seconds = header_seconds
-        self._idle: dict[Source, None] = {}
+        self._idle = Idle()
         self._lookup: asyncio.Task[Sequence[AddrInfoType]] | None = None
         self._proxy_fields = ""
         if proxy and proxy.user:

@@ -7,23 +7,29 @@ from httptools import HttpResponseParser
 
 from seekmend.proxy.http.connection import Connection
 
-#: How long an unused connection is kept. uvicorn, and so vLLM, closes one after 5 seconds, and a
-#: request that sets out just then is lost. With TLS a new one costs more, and hosts wait longer.
-IDLE_SECONDS, TLS_IDLE_SECONDS = 4.0, 15.0
+#: How long an unused connection is kept, and how long once the host has been the first to close
+#: one. uvicorn, and so vLLM, does after 5 seconds, and a request that sets out just then is lost.
+IDLE_SECONDS, WARY_IDLE_SECONDS = 15.0, 4.0
 #: How long to wait for the HTTP body's end after a stream's last event.
 _LINGER_SECONDS = 1.0
 
 
+class Idle(dict["Source", None]):
+    """The unused connections, the newest last."""
+
+    def __init__(self) -> None:
+        self.seconds = IDLE_SECONDS
+
+
 class Source(Connection, asyncio.Protocol):
-    __slots__ = ("_idle", "_idle_seconds", "_released", "status")
+    __slots__ = ("_idle", "_released", "status")
 
     _parser: HttpResponseParser
 
-    def __init__(self, watched: set[Connection], idle: "dict[Source, None]") -> None:
+    def __init__(self, watched: set[Connection], idle: Idle) -> None:
         super().__init__(watched)
         self.status = 0
         self._idle = idle
-        self._idle_seconds = IDLE_SECONDS
         self._released = False
         self._parser = HttpResponseParser(self)
         # Browsers and curl read these too, so servers get away with them.
@@ -45,7 +51,7 @@ class Source(Connection, asyncio.Protocol):
         self._released, self.quiet = True, 0.0
         if self.complete:
             self._pieces.clear()
-            self.patience, self._idle[self] = self._idle_seconds, None
+            self.patience, self._idle[self] = self._idle.seconds, None
         else:
             self.patience = _LINGER_SECONDS
 
@@ -57,11 +63,12 @@ class Source(Connection, asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         if transport.get_extra_info("sslcontext"):
-            self._idle_seconds = TLS_IDLE_SECONDS
             # Or uvloop reads ahead while reading is paused, and drops all that if the host closes.
             cast(Any, transport).set_read_buffer_limits(1, 0)
 
     def eof_received(self) -> None:
+        if self in self._idle and self.quiet > WARY_IDLE_SECONDS:
+            self._idle.seconds = WARY_IDLE_SECONDS
         self.transport.abort()  # closing would wait until the host has read all of the request
 
     def connection_lost(self, exc: Exception | None) -> None:
