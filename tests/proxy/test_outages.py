@@ -145,4 +145,4 @@ async def test_each_outage_and_its_end_are_told(client_of, fake_deepseek, stack,
             server.kill()
         await proxy.turn(agent)
         assert b'"STORE_UNAVAILABLE",mended="false"} 3' in (await proxy.get("/metrics")).data
-    assert "Reasoning that waits in memory is lost" in running.printed()
+    assert "Reasoning held in memory may be lost" in running.printed()

@@ -33,7 +33,7 @@ class Record(Struct, eq=False):
     attempts: int = 0
     #: On the request, then on the upstream's answer.
     findings: list[Finding] = []
-    #: Those of them that are failures of the store or of a rule.
+    #: Those of them on a body that could not be read, or on a failure of the store or a rule.
     troubles: list[Finding] = []
     #: How many turns got their reasoning back.
     restored: int = 0

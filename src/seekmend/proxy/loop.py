@@ -32,8 +32,9 @@ def run_loop(main: Coroutine[Any, Any, T]) -> T:
 
 def _tune_memory() -> None:
     # Traffic makes few cycles, so the collector need not walk the modules again and again.
+    # Errors do make some, so a full collection must still come now and then.
     gc.freeze()
-    gc.set_threshold(5000, 4, 2)  # an error's traceback is one, and must not wait for hours
+    gc.set_threshold(5000, 4, 2)
     # glibc would hand each long body's pages back to the kernel, and fault them in again for the
     # next. Freeing one large block raises its threshold for that: see M_MMAP_THRESHOLD.
     bytes(_REUSED_BYTES)
@@ -69,6 +70,6 @@ async def serve_until_stopped(
             await stopping.wait()
             watch.cancel()
             if proxy.store.trouble():
-                terminal.say("The store is still failing. Reasoning that waits in memory is lost.")
+                terminal.say("The store is still failing. Reasoning held in memory may be lost.")
             if proxy.open:
                 terminal.say(f"Open requests: {proxy.open}. Signal again to cut them off.")
