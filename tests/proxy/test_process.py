@@ -75,6 +75,7 @@ async def test_the_kits_settings_and_health_fields(fake_deepseek, client_of, tmp
         ([*LOOPBACK, "--host", "é" * 70], "host name"),
         ([*LOOPBACK, "--host", ""], "host name"),
         ([*LOOPBACK, "--workers", "2", "--state", "memory"], "cannot share"),
+        ([*LOOPBACK, "--port", "0", "--state", "redis://[bad"], "the store's URL"),
         ([*LOOPBACK, "--port", "0", "--diagnostics-log", "."], "directory"),
         ([*LOOPBACK, "--port", "0", "--workers", "2", "--state", "."], "folder"),
     ],

@@ -9,7 +9,7 @@ from seekmend.core.errors import InputError
 from seekmend.core.redact import printable, public_url, without_keys
 from seekmend.proxy.lending import Lender
 from seekmend.proxy.loop import run_loop, serve_until_stopped
-from seekmend.proxy.server import listen, serving, url_of
+from seekmend.proxy.server import listen, serving, store_for, url_of
 from seekmend.proxy.settings import ProxySettings
 from seekmend.store import is_remote, location_in_force
 
@@ -19,6 +19,7 @@ _MAX_OPEN_FILES = 65_536
 def run(settings: ProxySettings) -> None:
     if settings.workers > 1 and location_in_force(settings.state) == "memory":
         raise InputError("workers cannot share --state memory; use a file or redis://")
+    store_for(settings).close()  # a bad location is refused before the greeting shows it
     _allow_many_connections()
     with listen(settings) as listener:
         hello = _greeting(settings, listener)
