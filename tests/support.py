@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,23 @@ def need_program(*names):
         if path := shutil.which(name):
             return path
     return missing(f"{names[0]} is not installed")
+
+
+def make_certificate(folder):
+    """The files of a self-signed certificate for 127.0.0.1, and of its key."""
+    certificate, key = folder / "cert.pem", folder / "key.pem"
+    words = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = [need_program("openssl"), *words.split(), "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key
+
+
+def server_tls(folder):
+    """A certificate's file, and a server's TLS context that presents it."""
+    certificate, key = make_certificate(folder)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate, key)
+    return certificate, tls
 
 
 def node_package_file(relative):

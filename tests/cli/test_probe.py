@@ -1,7 +1,5 @@
 import json
 import shlex
-import ssl
-import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from seekmend.testing import FakeDeepSeek, Reply, ToolCall
-from tests.support import ROOT, free_port, need_program, seekmend
+from tests.support import ROOT, free_port, seekmend, server_tls
 
 KIT = ROOT / "tests" / "cases" / "peer-files"
 KEY = {"DEEPSEEK_API_KEY": "sk-MARK-key"}
@@ -164,12 +162,7 @@ def test_the_users_proxy_is_used_and_a_strange_host_gets_no_default_key():
 
 
 def test_a_private_ca_is_trusted_only_when_named(tmp_path):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    command = [need_program("openssl"), *request.split(), "-out", cert, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(cert, key)
+    cert, context = server_tls(tmp_path)
     with refusing_server(context) as (port, _):
         runs = [
             probe(f"https://127.0.0.1:{port}", "--checks", "chat", env=env)

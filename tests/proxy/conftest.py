@@ -1,6 +1,4 @@
 import asyncio
-import ssl
-import subprocess
 import sys
 from contextlib import AsyncExitStack
 
@@ -11,7 +9,7 @@ from aiohttp import web
 from seekmend.core.profiles import OFFICIAL
 from seekmend.proxy.server import serving
 from seekmend.proxy.settings import ProxySettings
-from tests.support import need_program
+from tests.support import server_tls
 
 
 def pytest_asyncio_loop_factories(item):
@@ -84,15 +82,7 @@ def client_of(http):
 
 @pytest.fixture(scope="session")
 def own_certificate(tmp_path_factory):
-    """A certificate's file, and a server's TLS context that presents it."""
-    folder = tmp_path_factory.mktemp("tls")
-    certificate, key = folder / "cert.pem", folder / "key.pem"
-    words = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    command = [need_program("openssl"), *words.split(), "-out", certificate, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    tls.load_cert_chain(certificate, key)
-    return certificate, tls
+    return server_tls(tmp_path_factory.mktemp("tls"))
 
 
 @pytest.fixture

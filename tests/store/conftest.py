@@ -1,11 +1,10 @@
-import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
 
 from seekmend.store import open_store
 from tests.store.helpers import Server, eventually
-from tests.support import free_port, need_program
+from tests.support import free_port, make_certificate
 
 
 @pytest.fixture
@@ -39,14 +38,7 @@ def redis_url(start_server):
 
 @pytest.fixture(scope="module")
 def tls_url(start_server, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tls")
-    certificate, private_key = folder / "cert.pem", folder / "key.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [need_program("openssl"), *request.split(), "-keyout", private_key, "-out", certificate],
-        check=True,
-        capture_output=True,
-    )
+    certificate, private_key = make_certificate(tmp_path_factory.mktemp("tls"))
     port = free_port()
     files = ("--tls-cert-file", certificate, "--tls-key-file", private_key)
     start_server("--tls-port", port, "--tls-auth-clients", "no", *files)
